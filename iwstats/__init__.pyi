@@ -1,0 +1,9 @@
+from . import estimators as estimators
+from . import testing as testing
+from . import theory as theory
+from .diagnostics import diagnose as diagnose
+from .diagnostics import select_model as select_model
+from .moments import empirical_moments as empirical_moments
+from .problem import Problem as Problem
+from .selection import simulate_selection as simulate_selection
+from .simulation import simulate as simulate

@@ -1,0 +1,3 @@
+from iwstats.cli import main
+
+main()

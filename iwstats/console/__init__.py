@@ -1,0 +1,1 @@
+"""What the `iwstats` command and the experiment scripts share. It imports in milliseconds."""

@@ -1,0 +1,55 @@
+"""Checks of arguments at the public boundary. Each error names the argument and the mend."""
+
+import math
+import numbers
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+def count(name: str, value: Any, *, least: int = 1, most: float = math.inf) -> int:
+    """A whole number in range. Floats such as 1e6 are welcome."""
+    if not _is_number(value) or not -math.inf < value < math.inf or value != int(value):
+        raise ValueError(f"{name} must be a whole number, not {value!r}")
+    if value < least:
+        raise ValueError(f"{name} must be at least {least}, not {int(value)}")
+    if value > most:
+        raise ValueError(f"{name} is limited to {int(most):,}, not {int(value):,}")
+    return int(value)
+
+
+def number(name: str, value: Any, *, above: float = -math.inf, below: float = math.inf) -> float:
+    """A finite number strictly between two limits."""
+    if not _is_number(value) or not math.isfinite(value):
+        raise ValueError(f"{name} must be a finite number, not {value!r}")
+    if value <= above:
+        raise ValueError(f"{name} must be above {above:g}, not {value:g}")
+    if value >= below:
+        raise ValueError(f"{name} must be under {below:g}, not {value:g}")
+    return float(value)
+
+
+def choice(name: str, value: Any, choices: Collection[str]) -> str:
+    """One of a few words."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+    return value
+
+
+def floats(name: str, values: ArrayLike) -> NDArray[np.float64]:
+    """Real numbers as a float64 array, copied only where needed."""
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked entries: drop those rows first")
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "biufO":
+            return array.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be an array of real numbers: {error}") from None
+    raise ValueError(f"{name} must hold real numbers, not {array.dtype.name} values")
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
