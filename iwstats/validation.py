@@ -20,10 +20,19 @@ def count(name: str, value: Any, *, least: int = 1, most: float = math.inf) -> i
     return int(value)
 
 
-def number(name: str, value: Any, *, above: float = -math.inf, below: float = math.inf) -> float:
-    """A finite number strictly between two limits."""
+def number(
+    name: str,
+    value: Any,
+    *,
+    least: float = -math.inf,
+    above: float = -math.inf,
+    below: float = math.inf,
+) -> float:
+    """A finite number that is at least `least`, and strictly between `above` and `below`."""
     if not _is_number(value) or not math.isfinite(value):
         raise ValueError(f"{name} must be a finite number, not {value!r}")
+    if value < least:
+        raise ValueError(f"{name} must be at least {least:g}, not {value:g}")
     if value <= above:
         raise ValueError(f"{name} must be above {above:g}, not {value:g}")
     if value >= below:

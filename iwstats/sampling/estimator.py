@@ -1,0 +1,143 @@
+"""The third stage: any function of losses and weights, applied to each data set of a batch."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+
+from iwstats import estimators, validation
+from iwstats.kernels.jit import Floats
+
+EstimatorFunction = Callable[..., Any]
+
+
+class EstimatorError(ValueError):
+    """An estimator misbehaved on this input."""
+
+    def __init__(self, reason: str, loss: Floats, weights: Floats) -> None:
+        super().__init__(reason, loss.copy(), weights.copy())
+        self.reason, self.loss, self.weights = self.args
+
+    def __str__(self) -> str:
+        return f"estimator {self.reason} on {spell_input(self.loss, self.weights)}"
+
+
+def spell_input(loss: Floats, weights: Floats) -> str:
+    """Keyword arguments on one line, exact unless the data set is too long to read."""
+    if loss.size > 64:
+        return f"a data set of {loss.size} rows with weights up to {weights.max():.6g}"
+    return f"loss={loss.tolist()}, weights={weights.tolist()}"
+
+
+def name_of(function: Any) -> str:
+    name = str(getattr(function, "__name__", None) or repr(function))
+    return f"estimators.{name}" if getattr(estimators, name, None) is function else name
+
+
+def _each_row(function: EstimatorFunction, loss: Floats, weights: Floats, out: Floats) -> None:
+    for row in range(len(out)):
+        out[row] = function(loss[row], weights[row])
+
+
+# Not a cached kernel: numba compiles it anew for each function that it is given.
+_each_row_jitted = numba.njit(nogil=True)(_each_row)
+
+
+class Estimator:
+    """One of ours runs as its kernel, one with an `axis` parameter on whole batches, a jitted
+    one in a jitted loop, and any other on one data set at a time.
+
+    With `guarded`, the function gets copies, and changing them is an error.
+    """
+
+    def __init__(self, function: EstimatorFunction, *, guarded: bool = False) -> None:
+        if not callable(function):
+            raise ValueError(f"estimator must be a function f(loss, weights), not {function!r}")
+        self.function, self.guarded = function, guarded
+        self.is_ours = any(function is ours for ours in estimators.KERNELS)
+        self.is_batched = self.is_ours or _has_axis(function)
+        self.is_jitted = bool(getattr(function, "targetoptions", {}).get("nopython"))
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether it runs Python for each data set, which threads cannot speed up."""
+        return not (self.is_batched or self.is_jitted)
+
+    def __call__(self, loss: Floats, weights: Floats) -> Floats:
+        """The finite estimate of each row, or an EstimatorError with the row at fault."""
+        out = self.unchecked(loss, weights)
+        if not np.isfinite(out).all():
+            row = np.argmin(np.isfinite(out))
+            raise EstimatorError(f"returned {out[row]}", loss[row], weights[row])
+        return out
+
+    def unchecked(self, loss: Floats, weights: Floats) -> Floats:
+        """As a call, but the estimates may be NaN or infinite."""
+        if self.is_ours:
+            out = np.empty(len(loss))
+            estimators.KERNELS[self.function](loss, weights, out)
+            return out
+        given = (loss.copy(), weights.copy()) if self.guarded else (loss, weights)
+        try:
+            with np.errstate(all="ignore"):
+                out = self._apply(*given)
+        except Exception as error:
+            self._blame(loss, weights)
+            reason = str(error) if isinstance(error, _WrongResult) else f"raised {error!r}"
+            culprit = (loss[0], weights[0]) if len(loss) == 1 else (loss, weights)
+            raise EstimatorError(" ".join(reason.split())[:500], *culprit) from error
+        if self.guarded:
+            for name, before, after in zip(
+                ("loss", "weights"), (loss, weights), given, strict=True
+            ):
+                if not np.array_equal(before, after):
+                    row = np.argmax((before != after.reshape(before.shape)).any(axis=1))
+                    raise EstimatorError(f"changed its input {name}", loss[row], weights[row])
+        return out
+
+    def _blame(self, loss: Floats, weights: Floats) -> None:
+        """Raise for a smaller part of a failing batch, if one fails alone."""
+        if len(loss) > 1:
+            half = len(loss) // 2
+            for part in (slice(half), slice(half, None)):
+                try:
+                    self.unchecked(loss[part], weights[part])
+                except EstimatorError as smaller:
+                    raise smaller from smaller.__cause__
+
+    def _apply(self, loss: Floats, weights: Floats) -> Floats:
+        if self.is_batched:
+            return _as_estimates(self.function(loss, weights, axis=-1), (len(loss),))
+        out = np.empty(len(loss))
+        # The first row goes through Python, which finds a wrong shape before numba has to.
+        out[0] = _as_estimates(self.function(loss[0], weights[0]), ())
+        if self.is_jitted:
+            _each_row_jitted(self.function, loss[1:], weights[1:], out[1:])
+        elif len(out) > 1:
+            results = list(map(self.function, loss[1:], weights[1:]))
+            out[1:] = _as_estimates(results, (len(results),))
+        return out
+
+
+class _WrongResult(Exception):
+    pass
+
+
+def _as_estimates(result: Any, shape: tuple[int, ...]) -> Floats:
+    try:
+        estimates = validation.floats("result", result)
+    except ValueError:
+        raise _WrongResult(f"returned {result!r} instead of real numbers") from None
+    if estimates.shape != shape:
+        raise _WrongResult(f"returned shape {estimates.shape} instead of {shape}")
+    # A copy, because the function may hand back a view or a buffer that it reuses.
+    return estimates.copy()
+
+
+def _has_axis(function: EstimatorFunction) -> bool:
+    try:
+        return "axis" in inspect.signature(function).parameters
+    except ValueError:  # compiled functions may have no signature
+        return False

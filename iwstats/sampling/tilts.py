@@ -1,0 +1,158 @@
+"""The proposal in d dimensions: a mixture of exponential tilts of the source.
+
+With v = (coordinates, label noise) standard normal, a tilt multiplies the density by
+
+    exp(power · ln w + widening · (score - middle)² - damping · (score - edge) · latent)
+
+where latent = signal + noise. It is Gaussian, and its ratio to the source costs O(1) a point.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import linalg, optimize
+
+from iwstats.kernels import losses
+from iwstats.kernels.jit import Floats
+from iwstats.kernels.weighing import CURVATURE, LOG_WEIGHT, SCORE, SIGNAL
+from iwstats.sampling import proposal
+from iwstats.sampling.sources import GaussianSource
+from iwstats.sampling.streams import BOOST, Streams
+
+# These losses vanish unless (score - edge) · latent ≤ 0 for one of the edges. There damping only
+# raises the tilt, so it still covers the moment, even where an undamped tilt has infinite mass.
+_EDGES = {losses.ZERO_ONE: (0.0,), losses.HINGE: (1.0, -1.0)}
+_SCORE_VARIANCE = 2.25  # the factor on it, to cover the loss's polynomial growth
+
+
+@dataclass(frozen=True)
+class _Tilt:
+    power: float
+    damping: float = 0.0
+    edge: float = 0.0
+    widening: float = 0.0
+    middle: float = 0.0
+
+    def exponent(self, log_weight: Floats, score: Floats, latent: Floats) -> Floats:
+        return (
+            self.power * log_weight
+            + self.widening * (score - self.middle) ** 2
+            - self.damping * (score - self.edge) * latent
+        )
+
+
+@dataclass(frozen=True)
+class _Component:
+    tilt: _Tilt
+    log_mass: float
+    mean: Floats
+    root: Floats  # of the covariance
+
+
+class TiltProposal(proposal.Proposal):
+    def __init__(self, source: GaussianSource, orders: Sequence[int], share: float) -> None:
+        super().__init__(share)
+        self.source = source
+        # The form over v: the last column turns from the constants into the noise.
+        self.constants, self.linear = source.form[:, -1], source.form.copy()
+        self.linear[:, -1] = 0.0
+        self.linear[SIGNAL, -1] = 1.0
+
+        rungs = [self._power_for(level * proposal.LADDER_TOP) for level in (0.4, 0.8)]
+        fixed = [(1.0, proposal.TARGET_SHARE), *((p, proposal.LADDER_SHARE / 2) for p in rungs)]
+        parts = [(c, part) for power, part in fixed if (c := self._component(_Tilt(power)))]
+        for order, part in zip(orders, proposal.order_shares(orders), strict=True):
+            components = self._cover(order)
+            parts += [(component, part / len(components)) for component in components]
+        self.components = [component for component, _ in parts]
+        self.shares = np.array([part for _, part in parts]) / sum(part for _, part in parts)
+
+    def _component(self, tilt: _Tilt) -> _Component | None:
+        """The normalised tilt, or None if its mass is infinite."""
+        theta, slope = self.linear[SCORE], self.linear[SIGNAL]
+        log_weight, score, signal = self.constants[:3]
+        cross = np.outer(theta, tilt.damping * slope - tilt.widening * theta)
+        precision = np.diag(1 - 2 * tilt.power * self.linear[CURVATURE]) + cross + cross.T
+        pull = (
+            tilt.power * self.linear[LOG_WEIGHT]
+            + (2 * tilt.widening * (score - tilt.middle) - tilt.damping * signal) * theta
+            - tilt.damping * (score - tilt.edge) * slope
+        )
+        try:
+            upper = linalg.cholesky(precision)
+        except linalg.LinAlgError:
+            return None
+        root = linalg.lapack.dtrtri(upper)[0]
+        mean = root @ (pull @ root)
+        log_mass = tilt.exponent(log_weight, score, signal) + pull @ mean / 2
+        return _Component(tilt, float(log_mass + np.log(root.diagonal()).sum()), mean, root)
+
+    def _cover(self, order: int) -> list[_Component]:
+        """Components that together bound the integrand of a moment."""
+        theta, slope = self.linear[SCORE], self.linear[SIGNAL]
+        scale = math.sqrt((theta @ theta) * (slope @ slope))
+        dampings = [0.0]
+        if self.source.loss_code in _EDGES and scale > 0:
+            dampings += list(np.geomspace(0.02, 200, 64) / scale)
+        cover = []
+        for edge in _EDGES.get(self.source.loss_code, (0.0,)):
+            tilts = (_Tilt(order, damping, edge) for damping in dampings)
+            finite = filter(None, map(self._component, tilts))
+            tightest = min(finite, key=lambda component: component.log_mass, default=None)
+            if tightest is None or self._highest_log_weight(tightest) > proposal.MAX_LOG_WEIGHT:
+                raise proposal.OutOfReach(order)
+            variance = ((theta @ tightest.root) ** 2).sum()
+            wider = replace(
+                tightest.tilt,
+                widening=(1 - 1 / _SCORE_VARIANCE) / (2 * variance) if variance else 0.0,
+                middle=self.constants[SCORE] + theta @ tightest.mean,
+            )
+            cover.append(self._component(wider) or tightest)
+        return cover
+
+    def _log_weight_at(self, mean: Floats, variances: Floats) -> float:
+        """The mean log weight under a Gaussian."""
+        curved = self.linear[CURVATURE] @ (mean**2 + variances)
+        return float(self.constants[LOG_WEIGHT] + self.linear[LOG_WEIGHT] @ mean + curved)
+
+    def _highest_log_weight(self, component: _Component) -> float:
+        """Laurent and Massart's bound on all but a negligible share of the log weights."""
+        curvature, mean, root = self.linear[CURVATURE], component.mean, component.root
+        squares = np.linalg.eigvalsh(root.T * curvature @ root)
+        slopes = (self.linear[LOG_WEIGHT] + 2 * curvature * mean) @ root
+        level = -math.log(proposal.NEGLIGIBLE)
+        spread = 2 * math.sqrt(level * (squares @ squares + slopes @ slopes / 2))
+        middle = self._log_weight_at(mean, (root**2).sum(axis=1))
+        return float(middle + spread + 2 * level * max(squares.max(), 0))
+
+    def _power_for(self, log_weight: float) -> float:
+        """The power whose tilt has this mean log weight, or comes nearest to it."""
+
+        def excess(power: float) -> float:
+            variances = 1 / (1 - 2 * power * self.linear[CURVATURE])
+            mean = power * self.linear[LOG_WEIGHT] * variances
+            return self._log_weight_at(mean, variances) - log_weight
+
+        highest = (1 - 1e-6) / max(2 * self.linear[CURVATURE].max(), 1e-6)
+        return float(optimize.brentq(excess, 0, highest) if excess(highest) > 0 else highest)
+
+    def boost(self, streams: Streams, points: Floats) -> tuple[Floats, Floats]:
+        random, size = streams.generator(BOOST), self.source.dimension + 1
+        chosen = self.choose(streams, points.shape[1])
+        picks = random.choice(len(self.shares), len(chosen), p=self.shares)
+        for index, component in enumerate(self.components):
+            moved = chosen[picks == index]
+            # Unlike BLAS, einsum gives the same bits on any number of threads.
+            spread = np.einsum("ij,jk->ik", component.root, points[:size, moved])
+            points[:size, moved] = component.mean[:, None] + spread
+        features = self.source.features(points)
+        log_weight, latent = features[LOG_WEIGHT], features[SIGNAL] + points[size - 1]
+        logs = np.full((len(self.shares) + 1, len(latent)), math.log1p(-self.share))
+        for row, component, part in zip(logs, self.components, self.shares, strict=False):
+            row[:] = component.tilt.exponent(log_weight, features[SCORE], latent)
+            row += math.log(self.share * part) - component.log_mass
+        highest = logs.max(axis=0)
+        np.minimum(log_weight, proposal.MAX_LOG_WEIGHT, out=log_weight)
+        return features, -highest - np.log(np.exp(logs - highest).sum(axis=0))
