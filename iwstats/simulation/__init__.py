@@ -1,0 +1,6 @@
+"""The sampling distribution of an estimator, by Monte Carlo."""
+
+from iwstats.simulation.result import Simulation
+from iwstats.simulation.running import simulate
+
+__all__ = ["Simulation", "simulate"]

@@ -1,0 +1,77 @@
+"""One false-alarm rate for a whole suite."""
+
+import hashlib
+import threading
+from typing import Any, TypedDict
+
+import numpy as np
+
+from iwstats import validation
+from iwstats.sampling.estimator import name_of
+from iwstats.sampling.streams import as_generator
+
+
+class Share(TypedDict):
+    """The keyword arguments of one check."""
+
+    false_alarm: float
+    miss: float
+    rng: int
+
+
+class Budget:
+    """Splits one false-alarm rate evenly over the checks of a suite, and seeds each of them.
+
+    Calling it with a test's example gives the keyword arguments for one check. The seed comes
+    from the budget's own seed and the whole example, so Hypothesis can replay a failure.
+
+    Parameters
+    ----------
+    false_alarm
+        The most probability that any of the checks fails a right estimator.
+    checks
+        The most calls. One more raises, since the rate would no longer hold.
+    miss
+        Each check's own rate of passing an estimator that is off by its tolerance.
+    rng
+        Whatever ``numpy.random.default_rng`` takes; by default fresh for each run.
+
+    Examples
+    --------
+    >>> from iwstats import Problem, estimators, testing
+    >>> budget = Budget(false_alarm=1e-4, checks=100)
+    >>> problem = Problem.paper()
+    >>> testing.check_unbiased(estimators.weighted, problem, 8, **budget(problem, 8)).outcome
+    'pass'
+    >>> budget
+    Budget(false_alarm=0.0001, checks=100): 1 spent
+    """
+
+    def __init__(
+        self, false_alarm: float = 1e-4, checks: int = 1000, *, miss: float = 1e-6, rng: Any = None
+    ) -> None:
+        self.false_alarm = validation.number("false_alarm", false_alarm, above=0, below=1)
+        self.checks = validation.count("checks", checks)
+        self.miss = validation.number("miss", miss, above=0, below=1)
+        self.spent = 0
+        self._salt = as_generator(rng).bytes(16)
+        self._lock = threading.Lock()
+
+    def __call__(self, *example: Any) -> Share:
+        with self._lock:
+            if self.spent == self.checks:
+                raise ValueError(f"the budget's {self.checks} checks are spent: raise checks")
+            self.spent += 1
+        digest = hashlib.sha256(self._salt + repr(list(map(_spell, example))).encode()).digest()
+        seed = int.from_bytes(digest[:7])
+        return {"false_alarm": self.false_alarm / self.checks, "miss": self.miss, "rng": seed}
+
+    def __repr__(self) -> str:
+        return f"Budget(false_alarm={self.false_alarm}, checks={self.checks}): {self.spent} spent"
+
+
+def _spell(part: Any) -> Any:
+    """A function's repr has its address, and a long array's leaves out its middle."""
+    if isinstance(part, np.ndarray):
+        return part.tolist()
+    return name_of(part) if callable(part) else part
