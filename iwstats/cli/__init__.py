@@ -2,6 +2,11 @@
 
 import click
 
+from iwstats.cli.baseline import baseline
+from iwstats.cli.check import check
+from iwstats.cli.compare import compare
+from iwstats.cli.simulate import simulate
+from iwstats.cli.theory import theory
 from iwstats.console.running import run
 
 
@@ -12,6 +17,13 @@ def iwstats() -> None:
 
     Exit status: 0 success, 1 a check did not pass, 2 bad input.
     """
+
+
+iwstats.add_command(theory)
+iwstats.add_command(simulate)
+iwstats.add_command(check)
+iwstats.add_command(baseline)
+iwstats.add_command(compare)
 
 
 def main() -> None:

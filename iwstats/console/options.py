@@ -1,6 +1,7 @@
 """The options that describe a problem, for every command and script that takes one."""
 
 import ast
+import contextlib
 import functools
 import json
 from collections.abc import Callable
@@ -23,10 +24,21 @@ workers_option = click.option(
 
 def whole_number(text: str) -> int:
     """An option's type, for counts such as 8, 10_000 and 1e9."""
-    if not float(text).is_integer():
-        raise ValueError(f"{text} is not a whole number")
-    return int(float(text))
+    with contextlib.suppress(ValueError):
+        if float(text).is_integer():
+            return int(float(text))
+    raise ValueError(f"{text} is not a whole number")
 
+
+size_option = click.option(
+    "-n",
+    "--n",
+    type=whole_number,
+    default=8,
+    show_default=True,
+    metavar="COUNT",
+    help="Rows in a data set.",
+)
 
 _PROBLEM_OPTIONS = {
     "source_mean": (float, "Mean of a Gaussian source.  [default: 0]"),

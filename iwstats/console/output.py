@@ -3,11 +3,13 @@
 import dataclasses
 import json
 import math
-import os
-import secrets
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
+
+from iwstats.testing.files import write_whole
+from iwstats.testing.tables import table
+
+__all__ = ["table", "to_json", "write_whole"]
 
 
 def to_json(value: Any) -> str:
@@ -27,23 +29,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)
     return value
-
-
-def table(rows: Iterable[Sequence[object]]) -> str:
-    """Left-aligned columns, with floats to six digits."""
-    cells = [[f"{c:.6g}" if isinstance(c, float) else str(c) for c in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Replace a file in one step, so that no reader ever finds half of it."""
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
-    try:
-        draft.write_bytes(content)
-        os.replace(draft, path)
-    except OSError as error:
-        raise ValueError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        if draft.exists():
-            draft.unlink()

@@ -1,5 +1,10 @@
 from . import strategies as strategies
+from .baseline import Baseline as Baseline
+from .battery import Battery as Battery
+from .battery import check_battery as check_battery
 from .budget import Budget as Budget
+from .comparison import Comparison as Comparison
+from .comparison import compare as compare
 from .distribution import check_distribution as check_distribution
 from .equivalence import check_equivalent as check_equivalent
 from .moments import check_skewness as check_skewness

@@ -1,0 +1,91 @@
+"""The practical size of a change: how far it moves an estimator's sampling distribution."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from iwstats.kernels.jit import Floats
+from iwstats.problem import Problem
+from iwstats.sampling.estimator import Estimator, EstimatorFunction
+from iwstats.simulation import simulate
+from iwstats.simulation.existence import plain_existence
+from iwstats.testing.tables import table
+
+_POINTS, _SLOW_REPETITIONS, _LEAST_REPETITIONS = 2**22, 2**16, 2**10
+# While one data set holds this much of a sum of squares, the sum says nothing of the error.
+_DOMINANT = 0.1
+
+
+@dataclass(frozen=True)
+class Shift:
+    """One statistic of both estimators, and the standard error of new - old where it settled."""
+
+    statistic: str
+    old: float
+    new: float
+    standard_error: float | None
+
+
+@dataclass(frozen=True, repr=False)
+class Effect:
+    """Both estimators on the same tail-boosted data sets of one problem."""
+
+    problem: str
+    n: int
+    repetitions: int
+    shifts: tuple[Shift, ...]
+
+    def __repr__(self) -> str:
+        rows: list[tuple[object, ...]] = [("", "old", "new", "change", "")]
+        for shift in self.shifts:
+            change = shift.new - shift.old
+            bar = f" ± {shift.standard_error:.2g}" if shift.standard_error else ""
+            percent = f"{100 * change / abs(shift.old):+.3g}%" if shift.old else ""
+            rows.append((shift.statistic, shift.old, shift.new, f"{change:+.3g}{bar}", percent))
+        head = f"On {self.repetitions:,} tail-boosted data sets of n = {self.n:,} from"
+        return f"{head}\n{self.problem}:\n{table(rows)}"
+
+
+def measure_effect(
+    old: EstimatorFunction, new: EstimatorFunction, problem: Problem, n: int, seed: int
+) -> Effect:
+    """Leaves out a moment that the plain estimator lacks, as nothing says that these have it."""
+    count = max(_POINTS // n // problem.dimension, _LEAST_REPETITIONS)
+    if Estimator(old).is_slow or Estimator(new).is_slow:
+        count = min(count, _SLOW_REPETITIONS)
+    runs = [
+        simulate(
+            problem, n, count, function, rng=seed, workers=1, sampler="tail_boosted", keep=True
+        )
+        for function in (old, new)
+    ]
+    shifts, exists = [], plain_existence(problem)
+    with np.errstate(all="ignore"):
+        for name, order in (("mean", 1), ("variance", 2)):
+            values = [getattr(run, name) for run in runs]
+            if exists(order) and math.isfinite(sum(values)):
+                before, after = (
+                    (np.exp(np.asarray(run.log_ratios) / order) * (run.estimates - run.mean))
+                    ** order
+                    for run in runs
+                )
+                shifts.append(Shift(name, *values, standard_error=_paired_error(after - before)))  # type: ignore[misc]
+    rates = [run.underestimation_rate for run in runs]
+    if math.isfinite(sum(rates)):
+        before, after = (
+            np.exp(np.asarray(run.log_ratios))
+            * ((np.asarray(run.estimates) < run.target_risk) - rate)
+            for run, rate in zip(runs, rates, strict=True)
+        )
+        shifts.append(
+            Shift("underestimation rate", rates[0], rates[1], _paired_error(after - before))
+        )
+    return Effect(repr(problem), n, count, tuple(shifts))
+
+
+def _paired_error(differences: Floats) -> float | None:
+    squares = differences * differences
+    total = float(squares.sum())
+    settled = math.isfinite(total) and squares.max() <= _DOMINANT * total
+    return math.sqrt(total) / len(squares) if settled else None
