@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,12 @@ Floats = NDArray[np.float64]
 
 MAX_DIMENSION = 1000
 
-# SciPy takes the logarithm of these densities, which underflows far out.
+# SciPy takes the logarithm of most of these densities, which underflows far out. The normal is
+# here for speed.
 _LOG_DENSITIES: dict[str, Callable[[Floats], Floats]] = {
+    "norm": lambda z: -(z * z + math.log(math.tau)) / 2,
     "laplace": lambda z: -np.abs(z) - math.log(2),
+    "moyal": lambda z: -(z + np.exp(-z) + math.log(math.tau)) / 2,
     "hypsecant": lambda z: math.log(2 / math.pi) - np.logaddexp(z, -z),
 }
 _FROZEN_MULTIVARIATE_NORMAL = type(stats.multivariate_normal())
@@ -27,6 +31,14 @@ class Gaussian:
 
     mean: Floats
     factor: Floats
+    covariance: Floats | None = None  # as given, where squaring the factor would round it
+
+    def covariance_over(self, other: "Gaussian") -> Floats:
+        """The difference of the covariances, accurate also where it is tiny."""
+        if self.covariance is None or other.covariance is None:
+            gap = self.factor - other.factor
+            return gap @ self.factor.T + other.factor @ gap.T
+        return self.covariance - other.covariance
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +71,50 @@ class Domain:
                 loc, scale = parameters(self.univariate)
                 return exact((x - loc) / scale) - math.log(scale)
             return np.asarray(self.univariate.logpdf(x))
+
+    @cached_property
+    def bulk(self) -> tuple[float, float]:
+        """A centre and a spread in one dimension, which exist however heavy the tails."""
+        if self.gaussian:
+            return self.gaussian.mean.item(), self.gaussian.factor.item()
+        low, centre, high = self.univariate.ppf([0.25, 0.5, 0.75]).tolist()
+        return centre, high - low
+
+    @cached_property
+    def poles(self) -> list[float]:
+        """The points at which the density may vanish or blow up: its edges, and its location
+        if it does so there, as the double gamma's does."""
+        if self.gaussian:
+            return []
+        *_, loc, _ = parameters(self.univariate)
+        low, high = self.univariate.support()
+        inner = [loc] if low < loc < high and not np.isfinite(self.logpdf(loc)) else []
+        return [float(x) for x in (low, *inner, high) if math.isfinite(x)]
+
+    @cached_property
+    def landmarks(self) -> Floats:
+        """Sorted points that frame the bulk and mark the known jumps of the density."""
+        (centre, spread), (*_, loc, scale) = self.bulk, parameters(self.univariate)
+        steps = spread * 2.0 ** np.arange(-1, 7)
+        bins = loc + scale * getattr(self.univariate.dist, "_hbins", np.zeros(1))
+        return np.unique([*(centre - steps), centre, *(centre + steps), *bins, *self.poles])
+
+
+def check_overlap(source: Domain, target: Domain) -> None:
+    """Refuse a one-dimensional source with a gap inside its support where the target has mass."""
+    marks = np.union1d(source.landmarks, target.landmarks)
+    x = np.linspace(marks[:-1], marks[1:], 17).T[:, 1::2].ravel()
+    logs = source.logpdf(x)
+    # A density that underflows in its tails has no gap there.
+    held = x[logs > -np.inf]
+    inside = (held.min(initial=np.inf) < x) & (x < held.max(initial=-np.inf))
+    inside |= isinstance(source.univariate.dist, stats.rv_histogram)
+    gaps = x[inside & (logs == -np.inf) & (target.logpdf(x) > -np.inf) & ~np.isin(x, marks)]
+    if len(gaps):
+        raise ValueError(
+            f"target has mass near {gaps[0]:g} but source has none there, "
+            "so no weights can correct the shift: fill the gap in the source"
+        )
 
 
 def parameters(frozen: Any) -> tuple[Any, ...]:
@@ -116,4 +172,4 @@ def _multivariate(name: str, frozen: Any) -> Domain:
     except np.linalg.LinAlgError:
         raise ValueError(f"{name} must have a positive definite covariance") from None
     text = f"stats.multivariate_normal({mean.tolist()}, {cov.tolist()})"
-    return Domain(text, Gaussian(mean, np.asarray(factor, dtype=np.float64)), None)
+    return Domain(text, Gaussian(mean, np.asarray(factor, dtype=np.float64), cov), None)

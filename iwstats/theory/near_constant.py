@@ -1,0 +1,82 @@
+"""Central moments of a term that barely varies on Gaussian domains, where raw moments cancel.
+
+Quadrature runs over the two directions that decide the loss and the label. Given those, the
+weight's cumulants over the other directions have closed forms with no cancellation.
+"""
+
+import math
+
+import numpy as np
+
+from iwstats.domains import Floats
+from iwstats.theory.losses import KINKS, log_loss
+from iwstats.theory.quadrature import around, panels
+from iwstats.theory.shift import Shift
+
+_REACH = 38.0  # the normal density underflows past this
+
+
+def moments_about(
+    log_mean: float,
+    shift: Shift,
+    score: tuple[float, Floats],
+    latent: tuple[float, Floats],
+    loss: str,
+) -> tuple[float, float, float]:
+    """E D, E D² and E D³ for D = term / exp(log_mean) - 1.
+
+    `score` and `latent` are theta · x and slope · x, each as an intercept and a gradient in z.
+    """
+    # The label is the sign of slope · x + noise, so the noise is one more coordinate.
+    directions = np.array([[*score[1], 0], [*latent[1], 1]]).T
+    basis, ((spread, along), (_, across), *_) = np.linalg.qr(directions, mode="complete")
+    curvature, basis = shift.excess / shift.ratio, basis[:-1]
+    rest = basis[:, 2:]
+    bends, rotation = np.linalg.eigh(rest.T * curvature @ rest)
+    basis[:, 2:] = rest @ rotation
+    hessian, gradient = basis.T * curvature @ basis, shift.offset / shift.ratio @ basis
+
+    marks = (np.array([*KINKS, -latent[0]]) - np.array([score[0]] * 3 + [0])) / [
+        *[spread] * 3,
+        along,
+    ]
+    breaks = around(marks[np.isfinite(marks)], 8.0 ** np.arange(-4, 0))
+    s, s_mass = _normal(np.unique(np.clip([*breaks, *np.arange(-38, 39, 2)], -_REACH, _REACH)))
+    s, s_mass = s[s_mass > 0, None], s_mass[s_mass > 0, None]
+    flip = np.clip(-(latent[0] + along * s) / across, -_REACH, _REACH)
+    grid = np.tile([-12, -8, -5, -2.5, 0, 2.5, 5, 8, 12], (len(s), 1))
+    t, t_mass = _normal(np.sort(np.hstack([grid, flip + np.array([-2, -0.4, 0, 0.4, 2])])))
+    label = np.sign(latent[0] + along * s + across * t)
+
+    def quadratic(form: Floats) -> Floats:
+        """The form at (1, s, t)."""
+        in_s = form[0, 0] + s * (2 * form[0, 1] + form[1, 1] * s)
+        return np.asarray(in_s + t * (2 * (form[0, 2] + form[1, 2] * s) + form[2, 2] * t))
+
+    pulls = np.vstack([gradient[2:], hessian[:2, 2:]])
+    own = np.zeros((3, 3))
+    own[0, 0] = -np.sum(shift.offset**2 / shift.ratio + shift.log_ratio)
+    own[0, 1:], own[1:, 1:] = gradient[:2], hessian[:2, :2]
+    # Forward differences in k of ln E[w^k | s, t]. With a bend so large that the third
+    # moment diverges, that difference is nan and goes unused.
+    one, two, three = 1 - bends, 1 - 2 * bends, 1 - 3 * bends
+    first = quadratic(own + pulls / one @ pulls.T) - np.log1p(-bends).sum()
+    second = quadratic(pulls * 2 / (one * two) @ pulls.T) + np.log1p(bends**2 / two).sum()
+    third = quadratic(pulls * 6 * bends / (one * two * three) @ pulls.T)
+    third += np.log1p(bends**3 * (2 - 3 * bends) / (one**3 * three)).sum()
+
+    logs = first / 2 + log_loss(loss, label * (score[0] + spread * s)) - log_mean
+    mean, gap, scatter = np.exp(logs), np.expm1(logs), np.expm1(second / 2)
+    variance = mean**2 * scatter
+    lean = mean**3 * (scatter**2 * (3 + scatter) + (1 + scatter) ** 3 * np.expm1(third / 2))
+    mass = s_mass * t_mass
+    terms = gap, gap * gap + variance, gap * (gap * gap + 3 * variance) + lean
+    m1, m2, m3 = (float(np.sum(mass * term, where=mass > 0)) for term in terms)
+    return m1, m2, m3
+
+
+def _normal(breaks: Floats) -> tuple[Floats, Floats]:
+    """Nodes and masses of the standard normal, along the last axis."""
+    x, weights = panels(breaks[..., :-1], breaks[..., 1:])
+    shape = (*breaks.shape[:-1], -1)
+    return x.reshape(shape), (weights * np.exp(-x * x / 2) / math.sqrt(math.tau)).reshape(shape)

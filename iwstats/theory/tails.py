@@ -1,0 +1,74 @@
+"""Which moments survive at one end of an integral, read from the densities far along it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from iwstats.domains import Floats
+from iwstats.theory.quadrature import UndecidedError
+
+_AGREE = 1e-6
+_ENDLESS = 1e6  # an index past this is taken for infinite
+
+
+@dataclass(frozen=True)
+class Tail:
+    """The k-th moment has density exp(mass + k · size) in ln r, at distances r that double
+    toward infinity or halve toward a point."""
+
+    mass: Floats
+    size: Floats
+
+    def bounds(self) -> tuple[float, float]:
+        """The least and the greatest that this end's tail index can be."""
+        if len(self.mass) < 4:
+            return 0, math.inf
+        earlier, last = self._index(slice(-4, -1)), self._index(slice(-3, None))
+        if last == math.inf or last > max(100, 1.5 * earlier):
+            return math.inf, math.inf
+        if math.isclose(earlier, last, rel_tol=_AGREE):
+            plain = round(last, 3)
+            last = plain if math.isclose(plain, last, rel_tol=_AGREE / 5) else last
+            return last, last
+        # Still drifting where the densities give out.
+        further = last + 20 * (last - earlier)
+        return min(last, further), max(last, further)
+
+    def has_moment(self, order: float) -> bool | None:
+        low, high = self.bounds()
+        if not low * (1 - _AGREE) <= order <= high * (1 + _AGREE):
+            return order < low
+        if low < high:
+            return None
+        # At the index the leading terms cancel. Read the next where rounding leaves them.
+        logs = (self.mass + order * self.size)[np.abs(self.mass) < 1e10]
+        return bool(logs[-1] - logs[-2] < -1e-3) if len(logs) > 1 else None
+
+    def _index(self, window: slice) -> float:
+        """The order at which the leading terms of mass and size cancel."""
+        mass, size = np.diff(self.mass[window]), np.diff(self.size[window])
+        # A power law is straight in ln r. Anything faster is led by its curvature.
+        if max(abs(mass[1] - mass[0]), abs(size[1] - size[0])) > 1e-4 * max(abs(mass[1]), 1):
+            mass, size = np.diff(mass), np.diff(size)
+        return float(-mass[-1] / size[-1]) if size[-1] * _ENDLESS > abs(mass[-1]) else math.inf
+
+
+def tail_index(tails: list[Tail]) -> float:
+    bounds = np.array([(math.inf, math.inf), *(tail.bounds() for tail in tails)])
+    low, high = bounds.min(axis=0)
+    if low < high:
+        raise UndecidedError(
+            "the tail index cannot be decided: the densities give out before their tails settle"
+        )
+    return float(low)
+
+
+def has_moment(tails: list[Tail], order: float) -> bool:
+    answers = {tail.has_moment(order) for tail in tails}
+    if None in answers and False not in answers:
+        raise UndecidedError(
+            f"whether the moment of order {order:g} is finite cannot be decided: "
+            "the densities give out before their tails settle"
+        )
+    return False not in answers

@@ -1,0 +1,205 @@
+"""Moments and divergences on any one-dimensional domains, by adaptive quadrature."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from iwstats.domains import Domain, Floats
+from iwstats.theory import tails
+from iwstats.theory.losses import KINKS, LABELS, log_loss
+from iwstats.theory.quadrature import UndecidedError, around, log_integral, log_panels
+
+_DOUBLINGS = 2.0 ** np.arange(330)  # the square of the last must fit in float64
+
+
+@dataclass(frozen=True)
+class UnivariateTerm:
+    """One term w · loss / unit of the estimate."""
+
+    source: Domain
+    target: Domain
+    theta: float
+    slope: float
+    loss: str
+
+    def parts(self, x: Floats, y: Floats | float) -> tuple[Floats, Floats]:
+        """The log of the source's density at (x, y), and of the term there."""
+        source, log_weight = self._densities(x)
+        mass = source + special.log_ndtr(y * self.slope * x)
+        return mass, log_weight + log_loss(self.loss, y * self.theta * x)
+
+    def tail_index(self) -> float:
+        return tails.tail_index(self._tails)
+
+    def has_moment(self, order: float) -> bool:
+        # Only the loss can make the mean diverge, however the source behaves.
+        if order <= 1 and tails.has_moment(self._unshifted._tails, 1):
+            return True
+        return tails.has_moment((self._unshifted if order == 1 else self)._tails, order)
+
+    def log_moment(self, order: float) -> float:
+        term = self._unshifted if order == 1 else self
+        return term._log_expectation(lambda size: order * size, order)
+
+    def central_moments(self, log_mean: float) -> tuple[float, float, float]:
+        low, high = self.target.univariate.support()
+        outside = float(self.source.univariate.cdf(low) + self.source.univariate.sf(high))
+
+        def part(order: int, sign: int) -> float:
+            def log_f(size: Floats) -> Floats:
+                gap = size - log_mean
+                logs = np.log(np.abs(np.expm1(-np.abs(gap)))) + np.maximum(gap, 0)
+                return np.where(sign * gap > 0, order * logs, -np.inf)
+
+            return math.exp(self._log_expectation(log_f, order))
+
+        m1, m2, m3 = (
+            part(k, 1) + (-1) ** k * (part(k, -1) + outside) if self.has_moment(k) else math.inf
+            for k in (1, 2, 3)
+        )
+        return m1, m2, m3
+
+    def renyi_divergence(self, order: float) -> float:
+        weight = replace(self, theta=0.0, slope=0.0)
+        if order == math.inf:
+            return weight._log_supremum()
+        if order != 1:
+            finite = order < 1 or weight.has_moment(order)
+            return max(weight.log_moment(order) / (order - 1), 0.0) if finite else math.inf
+        ends = [tails.Tail(t.mass + t.size, np.log1p(np.abs(t.size))) for t in weight._tails]
+        # ln w may grow as the log of the distance, which changes no power of it.
+        if not all(np.diff(end.mass + end.size)[-1:].sum() < -1e-3 for end in ends):
+            return math.inf
+        above, under = (
+            weight._log_expectation(lambda size, s=s: size + np.log(np.maximum(s * size, 0)), 1)  # type: ignore[misc]
+            for s in LABELS
+        )
+        return max(math.exp(above) - math.exp(under), 0.0)
+
+    @cached_property
+    def breaks(self) -> Floats:
+        """Ends of panels within which the densities, the label and the loss change gently."""
+        points = [self.source.landmarks, self.target.landmarks, np.zeros(1)]
+        if self.theta:
+            points.append(around(np.array(KINKS), 4.0 ** np.arange(3)) / self.theta)
+        if self.slope:
+            points.append(around(np.zeros(1), _DOUBLINGS[:5]) / self.slope)
+        return np.unique(np.concatenate(points))
+
+    @cached_property
+    def _unshifted(self) -> "UnivariateTerm":
+        return self if self.source is self.target else replace(self, source=self.target)
+
+    def _densities(self, x: Floats) -> tuple[Floats, Floats]:
+        source = self.source.logpdf(x)
+        target = source if self.source is self.target else self.target.logpdf(x)
+        return source, np.where(target == -np.inf, -np.inf, target - source)
+
+    @cached_property
+    def _ladders(self) -> list[tuple[Floats, Floats]]:
+        """Points and their distances, in pairs that run out to both ends of each stretch between
+        the places where a density may vanish or blow up. They stop where a density gives out."""
+        low, high = self.target.univariate.support()
+        centre, spread = self.target.bulk
+        poles = np.unique(np.clip([low, high, *self.source.poles, *self.target.poles], low, high))
+        ladders = []
+        for left, right in zip(poles[:-1], poles[1:], strict=True):
+            step = 2.0 ** math.floor(math.log2(min(spread, (right - left) / 4)))
+            for end, other, inward in ((left, right, 1), (right, left, -1)):
+                if math.isinf(end):
+                    start = inward * min(inward * centre, inward * other)
+                    distances = step * _DOUBLINGS
+                    x = start - inward * distances
+                else:
+                    distances = step / _DOUBLINGS
+                    # Nearer than this, rounding of x blurs the distance.
+                    distances = distances[distances > min(abs(end) / 2**27, step / 32)]
+                    x = end + inward * distances
+                logs = np.array([self.source.logpdf(x), self.target.logpdf(x)])
+                sound = (np.abs(logs) < 1e250).all(axis=0)
+                # Just before a density underflows it is subnormal, and has few digits.
+                sound[:-1] &= sound[1:] | (np.abs(logs[:, :-1] + 726) > 20).all(axis=0)
+                count = len(x) if sound.all() else int(sound.argmin())
+                if logs[1, 0] == -np.inf:  # the target has no mass here
+                    ladders.append((x[:1], distances[:0]))
+                else:
+                    ladders.append((x[: max(count, 1)], distances[: max(count, 1)]))
+        return ladders
+
+    @cached_property
+    def _tails(self) -> list[tails.Tail]:
+        found = []
+        for x, distances in self._ladders:
+            for y in LABELS if len(distances) else ():
+                mass, size = self.parts(x, y)
+                if size[-1] > -np.inf:
+                    found.append(tails.Tail(mass + np.log(distances), size))
+        return found
+
+    def _log_expectation(self, log_g: Callable[[Floats], Floats], order: float) -> float:
+        """ln E_S g(ln term) over the target's support, for a g that grows with this order."""
+
+        def log_f(x: Floats) -> Floats:
+            mass, size = self.parts(x, LABELS[:, None, None])
+            logs = np.where((mass == -np.inf) & (size < np.inf), -np.inf, mass + log_g(size))
+            return np.asarray(
+                np.logaddexp(*np.where(size == -np.inf, mass + _at_zero(log_g), logs))
+            )
+
+        # Past a log density of -1e10, rounding swamps what is left when two of them cancel.
+        ladders = [
+            x[: max(3, np.sum(self.source.logpdf(x) > -1e10))] if order > 1 else x
+            for x, _ in self._ladders
+        ]
+        stretches = []
+        for left, right in zip(ladders[::2], ladders[1::2], strict=True):
+            points = np.unique(np.concatenate([left, right, self.breaks]))
+            points = points[(left[-1] <= points) & (points <= right[-1])]
+            stretches.append(np.array([points[:-1], points[1:]]))
+        total = log_integral(log_f, *np.hstack(stretches))
+        for x in ladders:
+            if len(x) > 2:
+                total = _with_remainder(total, log_f, x[-3:])
+        return total
+
+    def _log_supremum(self) -> float:
+        if any(tail.size[-1] - tail.size[-2] > 1e-5 for tail in self._resolved_tails()):
+            return math.inf
+        x = np.unique(np.concatenate([self.breaks, *(x for x, _ in self._ladders)]))
+        x = np.linspace(x[:-1], x[1:], 16, endpoint=False).T.ravel()
+        for _ in range(8):
+            source, logs = self._densities(x)
+            logs = np.where((np.abs(source) < 1e8) & np.isfinite(logs), logs, -np.inf)
+            best = int(logs.argmax())
+            x = np.append(
+                np.linspace(x[max(best - 1, 0)], x[min(best + 1, len(x) - 1)], 33), x[best]
+            )
+            x.sort()
+        return float(logs.max())
+
+    def _resolved_tails(self) -> list[tails.Tail]:
+        """The tails as far as rounding leaves the weight its digits."""
+        kept = [(t, np.abs(t.mass) < 1e8) for t in self._tails]
+        return [tails.Tail(t.mass[keep], t.size[keep]) for t, keep in kept if keep.sum() > 1]
+
+
+def _at_zero(log_g: Callable[[Floats], Floats]) -> float:
+    """ln g where the term is zero."""
+    value = log_g(np.array([-np.inf])).item()
+    return -np.inf if math.isnan(value) else float(value)
+
+
+def _with_remainder(total: float, log_f: Callable[[Floats], Floats], x: Floats) -> float:
+    """Add what lies past a ladder's last two panels: a geometric series, under a power law."""
+    earlier, last = log_panels(log_f, np.minimum(x[:-1], x[1:]), np.maximum(x[:-1], x[1:]))
+    if last < total - 40:
+        return total
+    if not last < earlier:
+        raise UndecidedError(
+            "an integral cannot be decided: its mass lies past the densities' range"
+        )
+    return float(np.logaddexp(total, last - np.log(np.expm1(earlier - last))))
