@@ -1,0 +1,58 @@
+"""The checks that every estimator makes of its losses and weights."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from iwstats import validation
+from iwstats.batches import Batch
+from iwstats.kernels import estimators, wide
+from iwstats.kernels.jit import Floats
+
+
+def pack(loss: ArrayLike, weights: ArrayLike, axis: int) -> tuple[Batch, Floats, Floats]:
+    """Both arguments with one data set a line. Their values are not yet checked."""
+    loss, weights = validation.floats("loss", loss), validation.floats("weights", weights)
+    if loss.shape != weights.shape:
+        raise ValueError(
+            f"loss has shape {loss.shape} but weights has shape {weights.shape}: "
+            "give one weight for each loss, in the same shape"
+        )
+    batch = Batch("loss", loss, axis)
+    return batch, batch.pack(loss), batch.pack(weights)
+
+
+def pack_one(name: str, values: ArrayLike, axis: int) -> tuple[Batch, Floats]:
+    values = validation.floats(name, values)
+    batch = Batch(name, values, axis)
+    return batch, batch.pack(values)
+
+
+def check_loss(batch: Batch, loss: Floats) -> None:
+    if not -math.inf < loss.min(initial=0) <= loss.max(initial=0) < math.inf:
+        batch.refuse("loss", "finite", loss, np.isfinite(loss))
+
+
+def check_weights(batch: Batch, weights: Floats, log: bool) -> None:
+    # The effective size is NaN for any invalid weights, and is quicker than NumPy's extremes.
+    if not log and not estimators.attempt(
+        wide.EFFECTIVE_SIZE, weights, weights, np.empty(len(weights))
+    ):
+        return
+    zero, rule = (-math.inf, "finite or -inf") if log else (0.0, "finite and at least 0")
+    largest = weights.max(axis=1)
+    if not zero <= weights.min(initial=0) <= largest.max(initial=0) < math.inf:
+        batch.refuse("weights", rule, weights, (weights >= zero) & (weights < math.inf))
+    if (largest == zero).any():
+        raise ValueError(
+            f"weights{batch.place(int(largest.argmin()))} are all zero: "
+            "at least one row must have a positive weight"
+        )
+
+
+def from_logs(log_weights: Floats, shift: Floats | float) -> Floats:
+    """exp(log_weights − shift), in one new array."""
+    with np.errstate(over="ignore", under="ignore"):
+        weights = log_weights - shift
+        return np.exp(weights, out=weights)
