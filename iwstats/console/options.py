@@ -80,7 +80,11 @@ def _problem(given: dict[str, Any]) -> "Problem":
 
     vectors = {name: _vector(name, given[name]) for name in ("theta", "slope") if name in given}
     source, target = _domain("source", 0.75, given), _domain("target", 1.0, given)
-    return Problem(source, target, loss=given.get("loss", "squared"), **vectors)
+    loss = given.get("loss", "squared").replace("-", "_")
+    problem = Problem(source, target, loss=loss, **vectors)
+    if given.get("dimension", problem.dimension) != problem.dimension:
+        raise ValueError("--dimension cannot repeat --source and --target: use multivariate_normal")
+    return problem
 
 
 def _vector(name: str, text: str) -> Any:

@@ -112,9 +112,8 @@ def _text(baseline: Baseline) -> str:
     entries = []
     for probe, behaviour in zip(baseline.probes, baseline.behaviours, strict=True):
         result = members(", ", name=probe.name, n=probe.n, **behaviour._asdict())
-        entries.append(
-            f"  {{{result},\n   {members(', ', loss=probe.loss, weights=probe.weights)}}}"
-        )
+        inputs = members(", ", loss=probe.loss, weights=probe.weights)
+        entries.append(f"  {{{result},\n   {inputs}}}")
     head = members(
         ",\n ",
         format=FORMAT,

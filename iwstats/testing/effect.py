@@ -8,7 +8,7 @@ import numpy as np
 from iwstats.kernels.jit import Floats
 from iwstats.problem import Problem
 from iwstats.sampling.estimator import Estimator, EstimatorFunction
-from iwstats.simulation import simulate
+from iwstats.simulation import Simulation, simulate
 from iwstats.simulation.existence import plain_existence
 from iwstats.testing.tables import table
 
@@ -42,7 +42,8 @@ class Effect:
             change = shift.new - shift.old
             bar = f" ± {shift.standard_error:.2g}" if shift.standard_error else ""
             percent = f"{100 * change / abs(shift.old):+.3g}%" if shift.old else ""
-            rows.append((shift.statistic, shift.old, shift.new, f"{change:+.3g}{bar}", percent))
+            name = shift.statistic.replace("_", " ")
+            rows.append((name, shift.old, shift.new, f"{change:+.3g}{bar}", percent))
         head = f"On {self.repetitions:,} tail-boosted data sets of n = {self.n:,} from"
         return f"{head}\n{self.problem}:\n{table(rows)}"
 
@@ -54,38 +55,31 @@ def measure_effect(
     count = max(_POINTS // n // problem.dimension, _LEAST_REPETITIONS)
     if Estimator(old).is_slow or Estimator(new).is_slow:
         count = min(count, _SLOW_REPETITIONS)
-    runs = [
-        simulate(
-            problem, n, count, function, rng=seed, workers=1, sampler="tail_boosted", keep=True
-        )
-        for function in (old, new)
-    ]
-    shifts, exists = [], plain_existence(problem)
-    with np.errstate(all="ignore"):
-        for name, order in (("mean", 1), ("variance", 2)):
-            values = [getattr(run, name) for run in runs]
-            if exists(order) and math.isfinite(sum(values)):
-                before, after = (
-                    (np.exp(np.asarray(run.log_ratios) / order) * (run.estimates - run.mean))
-                    ** order
-                    for run in runs
-                )
-                shifts.append(Shift(name, *values, standard_error=_paired_error(after - before)))  # type: ignore[misc]
-    rates = [run.underestimation_rate for run in runs]
-    if math.isfinite(sum(rates)):
-        before, after = (
-            np.exp(np.asarray(run.log_ratios))
-            * ((np.asarray(run.estimates) < run.target_risk) - rate)
-            for run, rate in zip(runs, rates, strict=True)
-        )
-        shifts.append(
-            Shift("underestimation rate", rates[0], rates[1], _paired_error(after - before))
-        )
+    before, after = (
+        simulate(problem, n, count, each, rng=seed, workers=1, sampler="tail_boosted", keep=True)
+        for each in (old, new)
+    )
+    exists, shifts = plain_existence(problem), []
+    for order, name in enumerate(("underestimation_rate", "mean", "variance")):
+        first, second = getattr(before, name), getattr(after, name)
+        if (not order or exists(order)) and math.isfinite(first + second):
+            with np.errstate(all="ignore"):
+                error = _standard_error(_terms(after, order) - _terms(before, order))
+            shifts.append(Shift(name, first, second, error))
     return Effect(repr(problem), n, count, tuple(shifts))
 
 
-def _paired_error(differences: Floats) -> float | None:
-    squares = differences * differences
+def _terms(run: Simulation, order: int) -> Floats:
+    """What each data set adds to a moment or, for order 0, to the underestimation rate."""
+    assert run.estimates is not None
+    assert run.log_ratios is not None
+    if order:
+        return (np.exp(run.log_ratios / order) * (run.estimates - run.mean)) ** order
+    return np.asarray(np.exp(run.log_ratios) * ((run.estimates < run.target_risk) - 0.5))
+
+
+def _standard_error(differences: Floats) -> float | None:
+    squares = (differences - differences.mean()) ** 2
     total = float(squares.sum())
     settled = math.isfinite(total) and squares.max() <= _DOMINANT * total
     return math.sqrt(total) / len(squares) if settled else None

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from iwstats import Problem, estimators, testing
+from iwstats.problem import LOSSES
+from iwstats.testing import battery
+
+HINGE = Problem.paper(loss="hinge")
+
+
+def plain(loss, weights, axis=-1):
+    return np.mean(loss * weights, axis)
+
+
+def outcomes(result):
+    return {case.check: verdict.outcome for case, verdict in result.results}
+
+
+def test_the_problems_cover_each_family():
+    problems = [case.problem for case in battery.cases(None, ())]
+    assert {problem.loss for problem in problems} == set(LOSSES)
+    assert {(p.dimension > 1, p.is_gaussian) for p in problems} == {(0, 1), (1, 1), (0, 0)}
+
+
+def test_given_sizes_replace_the_range_and_large_ones_skip_the_skewness():
+    assert {case.n for case in battery.cases(None, [3, 3, 50])} == {3, 50}
+    assert [case.n for case in battery.cases(HINGE, [3, 50]) if case.check == "skewness"] == [3]
+
+
+# Each battery takes one share of the budget, so its false-alarm rate is 1e-8.
+@pytest.mark.monte_carlo
+def test_a_right_estimator_passes_the_whole_battery(budget):
+    steps = []
+    result = testing.check_battery(plain, progress=steps.append, **budget("battery"))
+    assert result
+    assert sum(steps) == len(result.results)
+    assert {verdict.outcome for _, verdict in result.results} == {"pass", "undefined"}
+
+
+@pytest.mark.monte_carlo
+def test_the_rate_is_split_over_the_checks(budget):
+    share = budget("split")
+    heavy = Problem.paper(source=stats.norm(0, 0.6))
+    result = testing.check_battery(estimators.weighted, heavy, [2], **share)
+    assert result.reason == "3 pass, 2 undefined"
+    assert all(f"false_alarm={share['false_alarm'] / 5}," in v.replay for _, v in result.results)
+    assert f"at most {share['false_alarm']:g}" in str(result)
+
+
+@pytest.mark.monte_carlo
+def test_a_fault_in_the_far_tail_fails_with_its_replay(budget):
+    def clipped(loss, weights, axis=-1):
+        return plain(loss, np.minimum(weights, 1e8), axis)
+
+    result = testing.check_battery(clipped, Problem.paper(), [4], **budget("clipped"))
+    assert (result.outcome, outcomes(result)["equivalence"]) == ("fail", "fail")
+    assert "testing.check_equivalent(clipped, estimators.weighted, Problem(" in str(result)
+
+
+@pytest.mark.monte_carlo
+def test_a_spent_budget_is_no_pass(budget):
+    result = testing.check_battery(plain, HINGE, [2], max_repetitions=100, **budget("spent"))
+    assert result.outcome == "inconclusive"
+    assert not result
