@@ -127,7 +127,8 @@ class _WrongResult(Exception):
 
 def _as_estimates(result: Any, shape: tuple[int, ...]) -> Floats:
     try:
-        estimates = validation.floats("result", result)
+        # NumPy would read None as NaN.
+        estimates = validation.floats("result", "" if result is None else result)
     except ValueError:
         raise _WrongResult(f"returned {result!r} instead of real numbers") from None
     if estimates.shape != shape:

@@ -125,7 +125,7 @@ def _collect(
     kept: Floats,
     progress: Callable[[int], object] | None,
 ) -> Moments:
-    """Merge the chunks, moving kept estimates into `kept` as they come so that none stands twice."""
+    """Merge the chunks. Kept estimates move into `kept` as they come, so none stands twice."""
     total, start = None, 0
     with closing(pipeline.run(team)) as chunks:
         for stop, tally in chunks:

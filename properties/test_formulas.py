@@ -1,0 +1,115 @@
+"""The three formulas against tail-boosted Monte Carlo, over random domains."""
+
+import dataclasses
+from unittest import mock
+
+import pytest
+from hypothesis import assume, example, given
+from hypothesis import strategies as st
+from scipy import stats
+
+from iwstats import Problem, estimators, theory
+from iwstats.testing import check_distribution, check_skewness, check_unbiased, check_variance
+from iwstats.testing.strategies import (
+    gaussian_problems,
+    multivariate_problems,
+    non_gaussian_problems,
+    problems,
+    sample_sizes,
+)
+
+from suite import DEEP, monte_carlo
+
+PAPER = Problem.paper()
+SKEW_SIZES = sample_sizes(1, 16 if DEEP else 8)
+
+
+def with_tail_index(index):
+    return Problem.paper(source=stats.norm(0, (1 - 1 / index) ** 0.5))
+
+
+@monte_carlo(examples=40)
+@given(problem=gaussian_problems(finite_moments=1), n=sample_sizes())
+@example(problem=PAPER, n=8)
+@example(problem=with_tail_index(1.25), n=8)
+def test_the_estimator_is_unbiased(budget, problem, n):
+    assert check_unbiased(estimators.weighted, problem, n, **budget(problem, n))
+
+
+@monte_carlo(examples=40)
+@given(problem=gaussian_problems(finite_moments=2), n=sample_sizes())
+@example(problem=PAPER, n=8)
+@example(problem=with_tail_index(2.25), n=8)
+def test_variance_matches_the_formula(budget, problem, n):
+    assert check_variance(estimators.weighted, problem, n, **budget(problem, n))
+
+
+@monte_carlo(examples=40)
+@given(problem=gaussian_problems(finite_moments=3), n=SKEW_SIZES)
+@example(problem=Problem.paper(loss="zero_one"), n=8)
+@example(problem=with_tail_index(3.25), n=8)
+def test_skewness_matches_the_formula(budget, problem, n):
+    assert check_skewness(estimators.weighted, problem, n, **budget(problem, n))
+
+
+def test_the_papers_example_has_no_skewness_to_check():
+    assert check_skewness(estimators.weighted, PAPER, 8).outcome == "undefined"
+
+
+@pytest.mark.parametrize("family", [multivariate_problems, non_gaussian_problems])
+@pytest.mark.parametrize(
+    ("order", "check"), [(1, check_unbiased), (2, check_variance), (3, check_skewness)]
+)
+@monte_carlo(examples=10)
+@given(data=st.data(), n=sample_sizes(1, 4))
+def test_the_formulas_hold_beyond_one_gaussian(budget, family, order, check, data, n):
+    problem = data.draw(family(finite_moments=order))
+    assert check(estimators.weighted, problem, n, **budget(problem, n))
+
+
+@monte_carlo(examples=15)
+@given(problem=gaussian_problems() | non_gaussian_problems(), n=sample_sizes(1, 16))
+@example(problem=PAPER, n=8)
+@example(problem=with_tail_index(1.5), n=4)
+@example(problem=Problem.paper(source=stats.norm(0, 1), loss="zero_one"), n=4)
+def test_the_engine_draws_from_the_exact_distribution(budget, problem, n):
+    assert check_distribution(estimators.weighted, problem, n, **budget(problem, n))
+
+
+def wrong_formula(moment, factor):
+    right = theory.moments
+
+    def wrong(*arguments):
+        moments = right(*arguments)
+        return dataclasses.replace(moments, **{moment: factor * getattr(moments, moment)})
+
+    return mock.patch.object(theory, "moments", wrong)
+
+
+@monte_carlo(examples=10)
+@given(problem=problems(1), n=sample_sizes(1, 8), factor=st.sampled_from([0.99, 1.01]))
+@example(problem=PAPER, n=8, factor=1.01)
+def test_a_mean_that_is_one_percent_off_fails(budget, problem, n, factor):
+    with wrong_formula("mean", factor):
+        verdict = check_unbiased(estimators.weighted, problem, n, **budget(problem, n))
+    assert verdict.outcome == "fail"
+
+
+@monte_carlo(examples=10)
+@given(problem=gaussian_problems(2), n=sample_sizes(1, 8), factor=st.sampled_from([0.97, 1.03]))
+@example(problem=PAPER, n=8, factor=0.97)
+def test_a_variance_that_is_three_percent_off_fails(budget, problem, n, factor):
+    assume(theory.moments(problem, n).variance > 0)
+    with wrong_formula("variance", factor):
+        verdict = check_variance(estimators.weighted, problem, n, **budget(problem, n))
+    assert verdict.outcome == "fail"
+
+
+@monte_carlo(examples=10)
+@given(problem=gaussian_problems(3), n=SKEW_SIZES, factor=st.sampled_from([0.85, 1.15]))
+@example(problem=with_tail_index(3.25), n=8, factor=1.15)
+def test_a_skewness_that_is_fifteen_percent_off_fails(budget, problem, n, factor):
+    assume(abs(theory.moments(problem, 1).skewness) >= 0.5)
+    with wrong_formula("skewness", factor):
+        verdict = check_skewness(estimators.weighted, problem, n, **budget(problem, n))
+    assert verdict.outcome == "fail"

@@ -1,0 +1,139 @@
+import math
+
+import numba
+import numpy as np
+import pytest
+from scipy import stats
+
+from iwstats import Problem, estimators, testing, theory
+from iwstats.testing import check_skewness, check_unbiased, check_variance
+
+pytestmark = pytest.mark.monte_carlo
+
+PAPER = Problem.paper()
+HEAVY = Problem.paper(source=stats.norm(0, 0.7))
+HINGE = Problem.paper(loss="hinge")
+NO_SHIFT = Problem.paper(source=stats.norm())
+
+
+def plain(loss, weights):
+    return (loss * weights).mean()
+
+
+def times(factor, plus=0.0):
+    return lambda loss, weights, axis: factor * (loss * weights).mean(axis) + plus
+
+
+@pytest.mark.parametrize("estimator", [times(1), numba.njit(plain), lambda a, b: a @ b / len(a)])
+def test_a_right_estimator_of_any_kind_passes(estimator, budget):
+    verdict = check_unbiased(estimator, PAPER, 8, rtol=0.01, **budget(estimator))
+    assert verdict
+    assert verdict.interval[0] < verdict.expected == theory.target_risk(PAPER) < verdict.interval[1]
+
+
+def test_variance_and_skewness_are_about_the_estimators_own_mean(budget):
+    assert check_variance(times(1, plus=5), PAPER, 8, **budget(1))
+    assert check_skewness(times(3, plus=5), HINGE, 4, **budget(2))
+    # About the risk, this estimator's mean square would be right.
+    assert check_variance(times(0.939), PAPER, 8, **budget(3)).outcome == "fail"
+    assert check_skewness(times(-1), HINGE, 4, **budget(4)).outcome == "fail"
+
+
+def test_a_gross_fault_stops_early(budget):
+    gross, slight = (check_unbiased(times(f), PAPER, 8, **budget(f)) for f in (2, 1.005))
+    assert gross.outcome == slight.outcome == "fail"
+    assert gross.repetitions < slight.repetitions / 5
+
+
+def test_a_fault_with_no_finite_mean_fails_with_an_open_interval(budget):
+    def cubed(loss, weights, axis):
+        return (loss * weights**3).mean(axis)
+
+    verdict = check_unbiased(cubed, PAPER, 8, **budget())
+    assert (verdict.outcome, verdict.observed, verdict.interval[1]) == ("fail", None, math.inf)
+
+
+@pytest.mark.parametrize(
+    ("check", "problem", "state"),
+    [
+        (check_unbiased, Problem(stats.cauchy(), stats.cauchy()), "infinite"),
+        (check_variance, HEAVY, "infinite"),
+        (check_skewness, PAPER, "infinite"),
+        (check_skewness, HEAVY, "undefined"),
+        (check_skewness, NO_SHIFT.replace(theta=0), "undefined"),
+    ],
+)
+def test_a_formula_that_does_not_exist_is_undefined(check, problem, state):
+    verdict = check(estimators.weighted, problem, 4)
+    assert (verdict.outcome, bool(verdict), verdict.observed) == ("undefined", False, None)
+    assert f"is {state}" in verdict.reason
+
+
+def test_the_tail_index_does_not_speak_of_an_expected_value(budget):
+    exact = theory.moments(HEAVY, 8, estimator="unweighted")
+    for check, value in [(check_variance, exact.variance), (check_skewness, exact.skewness)]:
+        assert check(estimators.unweighted, HEAVY, 8, expected=value, **budget(value))
+        wrong = check(estimators.unweighted, HEAVY, 8, expected=1.2 * value, **budget(value))
+        assert wrong.outcome == "fail"
+
+
+def test_an_infinite_variance_fails_against_a_finite_one(budget):
+    problem = Problem.paper(source=stats.norm(0, 0.6))
+    assert check_variance(estimators.weighted, problem, 4, expected=0.04, **budget()).outcome == "fail"
+
+
+def test_a_constant_has_a_variance_of_zero_and_no_skewness(budget):
+    assert check_variance(estimators.weighted, NO_SHIFT.replace(theta=0), 3, **budget())
+    assert check_variance(times(0, plus=1), PAPER, 3, **budget()).outcome == "fail"
+    verdict = check_skewness(times(0, plus=1), HINGE, 3, **budget())
+    assert (bool(verdict), verdict.observed) == (False, None)
+
+
+@pytest.mark.parametrize("spent", [1, 3000, 20_000])
+def test_a_spent_budget_is_inconclusive(spent, budget):
+    verdict = check_variance(estimators.weighted, PAPER, 8, max_repetitions=spent, **budget())
+    assert (verdict.outcome, bool(verdict), verdict.repetitions) == ("inconclusive", False, spent)
+
+
+@pytest.mark.parametrize("check", [check_unbiased, check_variance, check_skewness])
+def test_far_means_pass_while_the_weights_fit_and_are_inconclusive_beyond(check, budget):
+    far, beyond = (Problem.paper(source=stats.norm(mean, 1)) for mean in (9, 45))
+    assert check(estimators.weighted, far, 2, **budget(check))
+    assert check(estimators.weighted, beyond, 2).outcome == "inconclusive"
+
+
+def test_weights_that_are_all_zero_are_not_the_estimators_fault():
+    narrow = Problem.paper(target=stats.uniform(0, 0.1))
+    verdict = check_unbiased(estimators.self_normalized, narrow, 2)
+    assert verdict.outcome == "inconclusive"
+    assert not verdict.weights.any()
+
+
+@pytest.mark.parametrize(
+    "check", [check_unbiased, check_variance, check_skewness, testing.check_distribution]
+)
+def test_every_check_reaches_weights_of_a_million(check):
+    def fragile(loss, weights, axis):
+        return np.where(weights.max(axis) > 1e6, np.nan, (loss * weights).mean(axis))
+
+    verdict = check(fragile, Problem.paper(source=stats.norm(0, 0.99)), 8)
+    assert (verdict.outcome, verdict.reason) == ("fail", "the estimator returned nan")
+    assert verdict.weights.max() > 1e6
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"rtol": -1}, "rtol must be at least 0"),
+        ({"rtol": 0}, "rtol or atol must be above 0"),
+        ({"false_alarm": 0}, "false_alarm must be above 0"),
+        ({"miss": 1}, "miss must be under 1"),
+        ({"expected": math.inf}, "expected must be a finite number"),
+        ({"max_repetitions": 0}, "max_repetitions must be at least 1"),
+        ({"n": 10**7}, "n is limited"),
+        ({"rng": "seed"}, "rng must be"),
+    ],
+)
+def test_bad_input_is_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        check_unbiased(**{"estimator": plain, "problem": PAPER, "n": 4, **options})
