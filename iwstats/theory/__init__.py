@@ -1,5 +1,11 @@
 """What the importance-weighted risk estimator does, worked out with no simulation."""
 
+from iwstats.theory.distribution import (
+    SamplingDistribution,
+    required_sample_size,
+    sampling_distribution,
+    underestimation_probability,
+)
 from iwstats.theory.formulas import (
     Moments,
     has_moment,
@@ -12,10 +18,14 @@ from iwstats.theory.quadrature import UndecidedError
 
 __all__ = [
     "Moments",
+    "SamplingDistribution",
     "UndecidedError",
     "has_moment",
     "moments",
     "renyi_divergence",
+    "required_sample_size",
+    "sampling_distribution",
     "tail_index",
     "target_risk",
+    "underestimation_probability",
 ]
