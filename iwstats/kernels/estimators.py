@@ -135,12 +135,13 @@ def _regress(loss: Floats, weights: Floats, n: int, out: Floats) -> int:
     for r in range(len(out)):
         # Shifting the losses shifts the estimate alike. Shifted to 0 at the largest weight, they
         # leave no huge term to cancel.
-        pivot, low, high = 0.0, math.inf, -math.inf
+        pivot, low, high, losses = 0.0, math.inf, -math.inf, np.int64(0)
         for j in range(n):
             i = np.uint64(r * n + j)
             pivot = loss[i] if weights[i] > high else pivot
             low = weights[i] if weights[i] < low else low
             high = weights[i] if weights[i] > high else high
+            losses |= _bits(loss[i])
         mean = out[r]
         scale = 1 / mean
         sz = sd = sdd = sdz = 0.0
@@ -153,7 +154,7 @@ def _regress(loss: Floats, weights: Floats, n: int, out: Floats) -> int:
         else:
             slope = (sdz - sz * sd * p) / (sdd - sd * sd * p)
             value = pivot + sz * p - slope * ((mean - 1) * scale + sd * p)
-        underflow = (abs(value) * mean < _TINY) & ((value != 0) | (mean < 1e-30))
+        underflow = (abs(value) * mean < _TINY) & (losses != 0)
         out[r] = value if abs(value) < math.inf and not underflow else math.nan
     return _count_nan(out)
 

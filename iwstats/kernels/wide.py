@@ -40,27 +40,31 @@ def _over(a: Wide, b: Wide) -> Wide:
 
 
 @kernel
-def _weight(w: float, log: bool) -> Wide:
+def _weight(w: float, log: bool, shift: float) -> Wide:
     if not log or w == -math.inf:
         return _wide(0.0 if log else w, 0.0)
-    power = min(max(w, -1e300), 1e300) / math.log(2.0)
+    power = min(max(w - shift, -1e300), 1e300) / math.log(2.0)
     return _wide(2.0 ** (power % 1.0), power - power % 1.0)
 
 
 @kernel
 def _estimate(kind: int, loss: Floats, weights: Floats, log: bool) -> Wide:
     zero, one, n = _wide(0.0, 0.0), _wide(1.0, 0.0), _wide(float(len(loss)), 0.0)
-    total, top, varies = zero, 0, False
+    top = 0
     for i in range(len(loss)):
-        total = _add(total, _weight(weights[i], log), 1.0)
         top = i if weights[i] > weights[top] else top
-        varies |= weights[i] != weights[0]
+    # Far from 0, a log weight would lose its digits on the way to base 2.
+    shift = weights[top] if kind in (SELF_NORMALIZED, EFFECTIVE_SIZE) else 0.0
+    total, varies = zero, False
+    for i in range(len(loss)):
+        total = _add(total, _weight(weights[i], log, shift), 1.0)
+        varies |= weights[i] != weights[top]
     mean, cap = _over(total, n), _over(total, _wide(math.sqrt(len(loss)), 0.0))
     regress = kind == CONTROL_VARIATE and varies
     pivot = _wide(loss[top] if regress else 0.0, 0.0)
     sz = sd = sdd = sdz = zero
     for i in range(len(loss)):
-        w = one if kind == UNWEIGHTED else _weight(weights[i], log)
+        w = one if kind == UNWEIGHTED else _weight(weights[i], log, shift)
         if kind == TRUNCATED and _add(w, cap, -1.0)[0] > 0:
             w = cap
         z = _times(w, w if kind == EFFECTIVE_SIZE else _add(_wide(loss[i], 0.0), pivot, -1.0))
