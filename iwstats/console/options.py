@@ -124,7 +124,7 @@ def _distribution(name: str, text: str) -> Any:
         family = getattr(stats, ast.unparse(node.func), None)
         if not (isinstance(family, stats.rv_continuous) or family is stats.multivariate_normal):
             raise ValueError(f"SciPy has no continuous distribution {ast.unparse(node.func)!r}")
-        keywords = {keyword.arg: ast.literal_eval(keyword.value) for keyword in node.keywords}
+        keywords = {str(word.arg): ast.literal_eval(word.value) for word in node.keywords}
         return family(*map(ast.literal_eval, node.args), **keywords)
     except (SyntaxError, TypeError, ValueError) as error:
         raise ValueError(f"--{name} must be a call like 't(5, 0, 0.75)': {error}") from None

@@ -31,11 +31,6 @@ def spell_input(loss: Floats, weights: Floats) -> str:
     return f"loss={loss.tolist()}, weights={weights.tolist()}"
 
 
-def name_of(function: Any) -> str:
-    name = str(getattr(function, "__name__", None) or repr(function))
-    return f"estimators.{name}" if getattr(estimators, name, None) is function else name
-
-
 def _each_row(function: EstimatorFunction, loss: Floats, weights: Floats, out: Floats) -> None:
     for row in range(len(out)):
         out[row] = function(loss[row], weights[row])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from iwstats.kernels import boosting, generator, weighing
@@ -39,10 +40,11 @@ def _univariate_edges(source: UnivariateSource) -> Floats:
 
 def _cell_maxima(values: Floats) -> Floats:
     """From values at edges and midpoints in turn, along the last axis."""
-    return np.maximum(np.maximum(values[..., :-1:2], values[..., 1::2]), values[..., 2::2])
+    ends = np.maximum(values[..., :-1:2], values[..., 2::2])
+    return np.asarray(np.maximum(ends, values[..., 1::2]))
 
 
-def _tempered(log_masses: Floats, usable: Floats) -> Floats:
+def _tempered(log_masses: Floats, usable: NDArray[np.bool_]) -> Floats:
     log_masses = np.where(usable, log_masses, -np.inf)
     relative = log_masses - max(log_masses.max(), _NO_DENSITY)
     return _normalized(np.where(relative > -_CUT, np.exp(_TEMPER * relative), 0.0))
@@ -52,7 +54,7 @@ def _normalized(masses: Floats) -> Floats:
     return masses / (masses.sum() or 1.0)
 
 
-def _check_reach(log_masses: Floats, usable: Floats, order: int) -> None:
+def _check_reach(log_masses: Floats, usable: NDArray[np.bool_], order: int) -> None:
     """A moment is out of reach if it has not died away in the last usable cells."""
     if not usable.any():
         raise proposal.OutOfReach(order)

@@ -86,7 +86,7 @@ class MomentReducer:
         (values,) = estimates
         kept = Kept().reduce(estimates, batch) if self.keep else []
         if self.frame is None or batch.log_ratios is None:
-            under = np.count_nonzero(values < self.threshold)
+            under = int(np.count_nonzero(values < self.threshold))
             return Moments([moments.summarize(values)], under, kept)
         ratios, *terms = self.frame.terms(values, batch.log_ratios)
         terms.append(ratios * ((values < self.threshold) - 0.5))

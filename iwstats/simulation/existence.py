@@ -27,7 +27,7 @@ def shares_plain_tail(estimator: EstimatorFunction) -> bool:
 
 def existence(problem: Problem, estimator: EstimatorFunction, declared: int) -> Existence:
     """What is known of our own estimators; for the rest, what the user has declared."""
-    known: Existence = {}.get
+    known: Existence = _unknown
     if shares_plain_tail(estimator):
         known = plain_existence(problem)
     elif estimator is estimators.unweighted:
@@ -44,6 +44,10 @@ def existence(problem: Problem, estimator: EstimatorFunction, declared: int) -> 
         return True if answer is None and order <= declared else answer
 
     return exists
+
+
+def _unknown(order: int) -> None:
+    return None
 
 
 def _loss_existence(problem: Problem) -> Existence:

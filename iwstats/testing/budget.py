@@ -4,11 +4,9 @@ import hashlib
 import threading
 from typing import Any, TypedDict
 
-import numpy as np
-
 from iwstats import validation
-from iwstats.sampling.estimator import name_of
 from iwstats.sampling.streams import as_generator
+from iwstats.testing.spelling import spell
 
 
 class Share(TypedDict):
@@ -62,16 +60,9 @@ class Budget:
             if self.spent == self.checks:
                 raise ValueError(f"the budget's {self.checks} checks are spent: raise checks")
             self.spent += 1
-        digest = hashlib.sha256(self._salt + repr(list(map(_spell, example))).encode()).digest()
+        digest = hashlib.sha256(self._salt + repr(list(map(spell, example))).encode()).digest()
         seed = int.from_bytes(digest[:7])
         return {"false_alarm": self.false_alarm / self.checks, "miss": self.miss, "rng": seed}
 
     def __repr__(self) -> str:
         return f"Budget(false_alarm={self.false_alarm}, checks={self.checks}): {self.spent} spent"
-
-
-def _spell(part: Any) -> Any:
-    """A function's repr has its address, and a long array's leaves out its middle."""
-    if isinstance(part, np.ndarray):
-        return part.tolist()
-    return name_of(part) if callable(part) else part

@@ -1,7 +1,7 @@
 """Whether two estimators give the same numbers on the same tail-boosted data sets."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from iwstats import validation
 from iwstats.kernels.jit import Floats
 from iwstats.problem import Problem
-from iwstats.sampling.estimator import EstimatorError, EstimatorFunction
+from iwstats.sampling.estimator import Estimator, EstimatorError, EstimatorFunction
 from iwstats.sampling.sampler import Batch
 from iwstats.testing.trial import FIRST_LOOK, Trial
 from iwstats.testing.verdict import Verdict
@@ -23,6 +23,9 @@ DataSet = tuple[Floats, Floats]
 RTOL = 1e-9
 _TERM_ROUNDING = 64 * np.finfo(np.float64).eps
 _MOST_TRIES = 500  # to simplify a data set
+_NUDGES = np.geomspace(1e-15, 1e-13, 32)
+# Of the estimate or the mean loss. A jump, or an estimator's own randomness, is no rounding.
+_MOST_AMPLIFIED = 1e-5
 
 
 def check_equivalent(
@@ -42,8 +45,9 @@ def check_equivalent(
 ) -> Verdict:
     """Check that two estimators agree to rounding, or show a small data set on which they differ.
 
-    Two estimators that agree never fail, so any `false_alarm` is met. The other parameters are
-    those of `check_unbiased`.
+    A failure is a counterexample and not a statistic, so any `false_alarm` is met. A difference
+    under 1e-5 counts as rounding if the inputs' last digits move the estimates as much. The other
+    parameters are those of `check_unbiased`.
 
     Parameters
     ----------
@@ -70,11 +74,11 @@ def check_equivalent(
     needed = max(math.ceil(math.log(trial.miss) / math.log1p(-share)), FIRST_LOOK)
 
     def judge() -> Verdict:
-        sampler = trial.sampler(2, strict=False)
-        with closing(trial.looks(sampler, _FirstDifference(rtol), needed)) as looks:
+        sampler, search = trial.sampler(2, strict=False), _FirstDifference(trial.estimators, rtol)
+        with closing(trial.looks(sampler, search, needed)) as looks:
             for _, found in looks:
                 if found:
-                    return _difference(trial, found[0], rtol)
+                    return _difference(search, found[0])
         if trial.used < needed:
             return Verdict("inconclusive", trial.undecided("their equivalence"))
         return Verdict("pass", "the estimators agree on every data set")
@@ -97,51 +101,80 @@ def differ(
 
 @dataclass(frozen=True)
 class _FirstDifference:
+    estimators: tuple[Estimator, ...]
     rtol: float
 
     def reduce(self, estimates: Sequence[Floats], batch: Batch) -> list[DataSet]:
         new, old = estimates
-        rows = np.flatnonzero(differ(new, old, batch.loss, batch.weights, self.rtol))
-        return [(batch.loss[row].copy(), batch.weights[row].copy()) for row in rows[:1]]
+        for row in np.flatnonzero(differ(new, old, batch.loss, batch.weights, self.rtol)):
+            data = batch.loss[row].copy(), batch.weights[row].copy()
+            if not self.is_amplified_rounding(new[row], old[row], *data):
+                return [data]
+        return []
 
     def merge(self, earlier: list[DataSet], later: list[DataSet]) -> list[DataSet]:
         return earlier or later
 
+    def both(self, loss: Floats, weights: Floats) -> list[Floats]:
+        return [estimator(loss[None], weights[None]) for estimator in self.estimators]
 
-def _difference(trial: Trial, data: DataSet, rtol: float) -> Verdict:
-    def both(loss: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        new, old = (estimator(loss[None], weights[None]) for estimator in trial.estimators)
-        return new, old
-
-    def shows(loss: Floats, weights: Floats) -> bool:
+    def shows(self, loss: Floats, weights: Floats) -> bool:
         try:
-            return bool(weights.any() and differ(*both(loss, weights), loss, weights, rtol)[0])
+            batch = Batch(loss[None], weights[None], None)
+            return bool(weights.any() and self.reduce(self.both(loss, weights), batch))
         except EstimatorError:
             return False
 
+    def is_amplified_rounding(self, new: float, old: float, loss: Floats, weights: Floats) -> bool:
+        """Whether the data set is so ill-conditioned, as a regression on nearly equal weights is,
+        that its last digits account for the difference."""
+        gap = abs(new - old)
+        if gap > _MOST_AMPLIFIED * max(abs(old), np.abs(loss).mean()):
+            return False
+        random, data = np.random.default_rng(0), np.array([loss, weights])
+        nudged = (data * (1 + random.uniform(-size, size, data.shape)) for size in _NUDGES)
+        try:
+            estimates = np.array([self.both(*each) for each in nudged])
+        except EstimatorError:
+            return False
+        return bool(gap <= 4 * np.ptp(estimates, axis=0).sum())
+
+
+def _difference(search: _FirstDifference, data: DataSet) -> Verdict:
     reason = "the estimators differ"
-    if not shows(*data):
+    if not search.shows(*data):
         reason += " on this data set within a batch, but not on it alone"
         return Verdict("fail", reason, loss=data[0], weights=data[1])
-    loss, weights = _simplify(data, shows)
-    new, old = both(loss, weights)
+    loss, weights = _simplify(data, search.shows)
+    new, old = search.both(loss, weights)
     return Verdict("fail", reason, float(old[0]), float(new[0]), loss=loss, weights=weights)
 
 
 def _simplify(data: DataSet, shows: Callable[[Floats, Floats], bool]) -> DataSet:
-    """Drop rows, then digits, for as long as the difference shows."""
-    columns, size, tries = np.array(data), len(data[0]) // 2, 0
-    while size and tries < _MOST_TRIES:
-        start = 0
-        while start < columns.shape[1] > size and tries < _MOST_TRIES:
-            fewer, tries = np.delete(columns, slice(start, start + size), axis=1), tries + 1
-            if shows(*np.ascontiguousarray(fewer)):
-                columns = np.ascontiguousarray(fewer)
-            else:
-                start += size
+    """Drop rows and digits for as long as the difference shows."""
+    columns, tries = np.array(data), 0
+    while True:
+        for simpler in _simpler(columns):
+            tries += 1
+            if tries > _MOST_TRIES:
+                return columns[0], columns[1]
+            if shows(*simpler):
+                columns = simpler
+                break
+        else:
+            return columns[0], columns[1]
+
+
+def _simpler(columns: Floats) -> Iterator[Floats]:
+    """The data set without a run of rows, the longest runs first, and then with fewer digits."""
+    count = columns.shape[1]
+    size = count // 2
+    while size:
+        for start in range(0, count, size):
+            yield np.ascontiguousarray(np.delete(columns, slice(start, start + size), axis=1))
         size //= 2
     for digits in (1, 2, 3, 6):
         rounded = np.array([[float(f"{v:.{digits}g}") for v in row] for row in columns])
-        if shows(*rounded):
-            return rounded[0], rounded[1]
-    return columns[0], columns[1]
+        if np.array_equal(rounded, columns):
+            return
+        yield rounded

@@ -18,6 +18,8 @@ Interval = tuple[float, float]
 
 # While one data set holds this much of a term's sum of squares, its tail has not been seen yet.
 _DOMINANT = 0.1
+# If this share of the data sets, the rarest, holds that share of a term, it has not died away.
+_RAREST, _UNSETTLED = 0.02, 0.2
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,14 @@ class MomentTerms:
         sizes = np.abs(frame.terms(estimates, log_ratios)[order])
         return cls(frame, order, float(np.quantile(sizes, 0.99, method="lower")))
 
+    def die_away(self, estimates: Floats, log_ratios: Floats) -> bool:
+        """Whether the last term fades towards the edge of the proposal's reach, as a finite
+        moment's does."""
+        sizes = np.abs(self.frame.terms(estimates, log_ratios)[self.order])
+        rarest = np.argsort(log_ratios)[: int(_RAREST * len(sizes))]
+        with np.errstate(over="ignore"):
+            return bool(sizes[rarest].sum() <= _UNSETTLED * sizes.sum() < math.inf)
+
     def reduce(self, estimates: Sequence[Floats], batch: Batch) -> list[Floats]:
         assert batch.log_ratios is not None
         terms = self.frame.terms(estimates[0], batch.log_ratios)[1 : self.order + 1]
@@ -46,7 +56,7 @@ class MomentTerms:
 
     def moment(self, means: Sequence[float]) -> float:
         formula = (Frame.mean, Frame.variance, Frame.skewness)[self.order - 1]
-        return float(formula(self.frame, *means))  # type: ignore[operator]
+        return float(formula(self.frame, *means))
 
     def observed(self, states: list[Floats]) -> float:
         return self.moment([Summary(state).mean for state in states[:-1]])

@@ -10,6 +10,7 @@ from iwstats import theory, validation
 from iwstats.problem import Problem
 from iwstats.sampling.estimator import EstimatorFunction
 from iwstats.sampling.tallies import ROUNDING, Frame
+from iwstats.simulation.existence import existence
 from iwstats.testing.intervals import MomentTerms
 from iwstats.testing.trial import Trial
 from iwstats.testing.verdict import Verdict
@@ -154,7 +155,9 @@ def _check(
                 return _without_formula(trial, order, value)
         return _sequential(trial, order, value, max(rtol * abs(value), least))
 
-    return trial.decide(_CHECKS[order], judge, rtol=rtol, atol=atol or None, expected=expected)
+    # The replay line leaves out a default, which for the skewness is not 0.
+    atol = atol if atol or order == 3 else None
+    return trial.decide(_CHECKS[order], judge, rtol=rtol, atol=atol, expected=expected)
 
 
 def _formula(trial: Trial, order: int) -> float:
@@ -170,6 +173,10 @@ def _without_formula(trial: Trial, order: int, value: float) -> Verdict:
     return Verdict("undefined", reason, expected=value)
 
 
+def _is_infinite(trial: Trial, order: int) -> bool:
+    return existence(trial.problem, trial.estimators[0].function, 0)(order) is False
+
+
 def _sequential(trial: Trial, order: int, expected: float, tolerance: float) -> Verdict:
     name, sampler = _NAMES[order], trial.sampler(order)
     pilot = trial.pilot(sampler, 2048)
@@ -182,6 +189,8 @@ def _sequential(trial: Trial, order: int, expected: float, tolerance: float) -> 
         tolerance = max(tolerance, rounding * rounding)
     terms = MomentTerms.fit(frame, order, *pilot)
     verdict = Verdict("inconclusive", trial.undecided(f"the {name}"), expected, None, tolerance)
+    # Where the moment may not exist, the data give neither a value nor a limit on its far side.
+    is_doubtful = not terms.die_away(*pilot) or _is_infinite(trial, order)
     false_alarm, miss = trial.false_alarm / trial.most_looks, trial.miss / trial.most_looks
     with closing(trial.looks(sampler, terms)) as looks:
         for _, states in looks:
@@ -192,6 +201,13 @@ def _sequential(trial: Trial, order: int, expected: float, tolerance: float) -> 
             # An error within the tolerance may go either way, so passing is tried first.
             if all(abs(end - expected) < tolerance for end in terms.interval(states, miss)):
                 return replace(verdict, outcome="pass", reason=f"the {name} is as expected")
+            if is_doubtful:
+                observed = None
+                interval = (
+                    low if expected < low else -math.inf,
+                    high if expected > high else math.inf,
+                )
+                verdict = replace(verdict, observed=None, interval=interval)
             if not low <= expected <= high:
                 reason = f"the {name} is too {'high' if expected < low else 'low'}"
                 if observed is not None and expected:

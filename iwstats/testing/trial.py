@@ -12,7 +12,7 @@ import numpy as np
 from iwstats import theory, validation
 from iwstats.kernels.jit import Floats
 from iwstats.problem import Problem, as_problem
-from iwstats.sampling.estimator import Estimator, EstimatorError, EstimatorFunction, name_of
+from iwstats.sampling.estimator import Estimator, EstimatorError, EstimatorFunction
 from iwstats.sampling.pipeline import Pipeline, Reducer, Tally
 from iwstats.sampling.proposal import OutOfReach
 from iwstats.sampling.sampler import Sampler
@@ -20,6 +20,7 @@ from iwstats.sampling.scheduling import Workers
 from iwstats.sampling.streams import as_generator, new_key
 from iwstats.sampling.tallies import Kept
 from iwstats.simulation.existence import plain_existence
+from iwstats.testing.spelling import call
 from iwstats.testing.verdict import Verdict
 
 MAX_N = 10**6
@@ -111,15 +112,8 @@ class Trial:
             verdict = Verdict("inconclusive", str(error))
         named = {name: value for name, value in settings.items() if value is not None}
         own = self.estimators[: 1 if "reference" in named else None]
-        arguments = [
-            *(name_of(estimator.function) for estimator in own),
-            f"{self.problem!r}, {self.n}",
-            *(
-                f"{k}={name_of(v) if callable(v) else v}"
-                for k, v in (named | self.settings).items()
-            ),
-        ]
-        replay = f"testing.{check}({', '.join(arguments)})"
+        arguments = (*(estimator.function for estimator in own), self.problem, self.n)
+        replay = call(f"testing.{check}", *arguments, **named, **self.settings)
         return replace(verdict, repetitions=self.used, replay=replay)
 
     def undecided(self, subject: str) -> str:

@@ -21,7 +21,13 @@ def batched(loss, weights, axis):
 
 @pytest.mark.parametrize(
     "function",
-    [estimators.weighted, functools.partial(estimators.weighted), scalar, batched, numba.njit(scalar)],
+    [
+        estimators.weighted,
+        functools.partial(estimators.weighted),
+        scalar,
+        batched,
+        numba.njit(scalar),
+    ],
 )
 def test_every_kind_of_estimator_gives_one_estimate_a_row(function):
     estimates = Estimator(function, guarded=True)(LOSS, WEIGHTS)
@@ -61,7 +67,11 @@ def raises_jitted(loss, weights):
         (overwrites, "changed its input weights", 5),
         (lambda loss, weights: np.sqrt(14 - loss[0]), "returned nan", 5),
         (lambda loss, weights: 1 / (15 - loss[0]), "returned inf", 5),
-        (lambda loss, weights: loss if loss[0] == 15 else 0, "returned shape (3,) instead of ()", 5),
+        (
+            lambda loss, weights: loss if loss[0] == 15 else 0,
+            "returned shape (3,) instead of ()",
+            5,
+        ),
         (lambda loss, weights: "1", "returned '1' instead of real numbers", 0),
         (lambda loss, weights: None, "returned None instead of real numbers", 0),
         (lambda loss, weights, axis: loss.mean(), "returned shape () instead of (1,)", 0),

@@ -45,7 +45,9 @@ def test_every_kind_of_estimator_sees_the_same_data(n, repetitions, sampler):
 @pytest.mark.needs_jit
 def test_a_long_self_normalized_estimate_is_pooled_by_weight():
     average = numba.njit(lambda loss, weights: (loss * weights).sum() / weights.sum())
-    runs = [simulate(PAPER, 100_001, 2, e, keep=True) for e in (estimators.self_normalized, average)]
+    runs = [
+        simulate(PAPER, 100_001, 2, e, keep=True) for e in (estimators.self_normalized, average)
+    ]
     np.testing.assert_allclose(runs[0].estimates, runs[1].estimates, rtol=1e-12)
 
 
@@ -54,11 +56,18 @@ def test_a_long_self_normalized_estimate_is_pooled_by_weight():
 def test_standard_errors_are_calibrated(problem, sampler):
     runs = [simulate(problem, 2, 20_000, sampler=sampler, rng=[SEED, i]) for i in range(200)]
     exact = theory.moments(problem, 2)
-    truth = (exact.mean, exact.variance, exact.skewness, theory.underestimation_probability(problem, 2))
+    truth = (
+        exact.mean,
+        exact.variance,
+        exact.skewness,
+        theory.underestimation_probability(problem, 2),
+    )
     # The terms are bounded, so the scores are normal and each test's false-alarm rate is 1e-8.
     low, high = stats.chi2.ppf([5e-9, 1 - 5e-9], len(runs))
     for name, value in zip(ALL, truth, strict=True):
-        scores = np.array([(getattr(r, name) - value) / getattr(r.standard_errors, name) for r in runs])
+        scores = np.array(
+            [(getattr(r, name) - value) / getattr(r.standard_errors, name) for r in runs]
+        )
         assert low < (scores**2).sum() < high, name
         assert ((2 * scores) ** 2).sum() > high, name
 

@@ -4,6 +4,7 @@ from scipy import stats
 
 from iwstats import Problem, estimators
 from iwstats.testing import check_equivalent
+from iwstats.testing.equivalence import differ
 
 import twins
 
@@ -24,6 +25,27 @@ def test_rounding_is_no_difference(name, n):
     assert verdict.repetitions == 13_809
 
 
+def test_rounding_that_cancellation_amplifies_is_no_difference_but_a_small_change_is():
+    def slope(loss, weights, axis):
+        close = weights[:, 0] * (1 + 1e-8)
+        return (0.7 * close - 0.7 * weights[:, 0]) / (close - weights[:, 0])
+
+    def constant(value):
+        return lambda loss, weights, axis: np.full(len(loss), value)
+
+    assert check_equivalent(slope, constant(0.7), PAPER, 1, share=0.1)
+    assert check_equivalent(slope, constant(0.700001), PAPER, 1).outcome == "fail"
+
+
+def test_an_estimators_own_randomness_is_a_difference():
+    random = np.random.default_rng()
+
+    def noisy(loss, weights, axis):
+        return twins.weighted(loss, weights) + random.random(len(loss))
+
+    assert check_equivalent(noisy, estimators.weighted, PAPER, 4).outcome == "fail"
+
+
 @pytest.mark.monte_carlo
 @pytest.mark.parametrize("name", ["weighted", "self_normalized", "truncated"])
 @pytest.mark.parametrize("problem", [PAPER, Problem.paper(source=stats.norm(0.1, 1))])
@@ -35,7 +57,11 @@ def test_clipping_at_a_million_is_shown_on_a_small_data_set(name, problem, budge
 
     verdict = check_equivalent(new, old, problem, 64, **budget(name, problem))
     assert verdict.outcome == "fail"
-    assert len(verdict.loss) <= 2
+    # No row can go. The plain estimator's differences all have one sign, so it needs one row.
+    assert name != "weighted" or len(verdict.loss) == 1
+    for row in range(len(verdict.loss)):
+        fewer = np.delete([verdict.loss, verdict.weights], row, axis=1)
+        assert not fewer.size or not differ(new(*fewer), old(*fewer), *fewer)
     assert verdict.observed == new(verdict.loss, verdict.weights) != verdict.expected
     assert verdict.expected == old(verdict.loss, verdict.weights)
 

@@ -77,9 +77,11 @@ def test_the_tail_index_does_not_speak_of_an_expected_value(budget):
         assert wrong.outcome == "fail"
 
 
-def test_an_infinite_variance_fails_against_a_finite_one(budget):
+@pytest.mark.parametrize("estimator", [estimators.weighted, times(1)])
+def test_an_infinite_variance_fails_against_a_finite_one_and_gets_no_value(estimator, budget):
     problem = Problem.paper(source=stats.norm(0, 0.6))
-    assert check_variance(estimators.weighted, problem, 4, expected=0.04, **budget()).outcome == "fail"
+    verdict = check_variance(estimator, problem, 4, expected=0.04, **budget())
+    assert (verdict.outcome, verdict.observed, verdict.interval[1]) == ("fail", None, math.inf)
 
 
 def test_a_constant_has_a_variance_of_zero_and_no_skewness(budget):

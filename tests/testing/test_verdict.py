@@ -1,19 +1,21 @@
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
-from iwstats import Problem, estimators, testing
+from iwstats import Problem, estimators, testing, theory
 
 pytestmark = pytest.mark.needs_jit
 
 PLANE = Problem(stats.multivariate_normal([0, 0], 0.8), stats.multivariate_normal([0.2, 0]))
+EXACT = theory.sampling_distribution(Problem.paper(), 3)
 
 
-def doubled(loss, weights, axis=-1):
-    return 2 * (loss * weights).mean(axis)
+def scaled(loss, weights, axis=-1, by=2):
+    return by * (loss * weights).mean(axis)
 
 
 @pytest.mark.parametrize(
@@ -24,12 +26,18 @@ def doubled(loss, weights, axis=-1):
         ("check_skewness", (Problem.paper(loss="hinge"), 2), {"atol": 0, "max_repetitions": 9000}),
         ("check_distribution", (Problem.paper(), 2), {"reference": estimators.truncated}),
         ("check_distribution", (Problem.paper(), 2), {"reference": stats.norm(1, 2)}),
+        ("check_distribution", (Problem.paper(), 2), {"reference": stats.binom(3, p=0.5).cdf}),
+        ("check_distribution", (Problem.paper(), 2), {"reference": stats.norm.cdf}),
+        ("check_distribution", (Problem.paper(), 2), {"reference": special.ndtr}),
+        ("check_distribution", (Problem.paper(), 2), {"reference": EXACT}),
+        ("check_distribution", (Problem.paper(), 2), {"reference": EXACT.cdf}),
         ("check_distribution", (PLANE, 2), {}),
+        ("check_equivalent", (partial(scaled, by=np.float64(3)), Problem.paper(), 8), {}),
         ("check_equivalent", (estimators.weighted, Problem.paper(), 8), {}),
     ],
 )
 def test_the_replay_line_gives_the_verdict_again(check, arguments, options):
-    verdict = getattr(testing, check)(doubled, *arguments, **options)
+    verdict = getattr(testing, check)(scaled, *arguments, **options)
     assert not verdict
     assert eval(verdict.replay) == verdict
 
@@ -43,5 +51,12 @@ def test_pytest_shows_the_whole_verdict(tmp_path):
     run = subprocess.run([sys.executable, "-m", "pytest"], cwd=tmp_path, capture_output=True)
     verdict = testing.check_unbiased(estimators.unweighted, Problem.paper(), 8)
     lines = str(verdict).splitlines()
-    assert [line.split()[0] for line in lines] == "fail: expected observed interval data replay".split()
+    assert [line.split()[0] for line in lines] == [
+        "fail:",
+        "expected",
+        "observed",
+        "interval",
+        "data",
+        "replay",
+    ]
     assert all(line in run.stdout.decode() for line in lines)
