@@ -29,7 +29,7 @@ def number(
     below: float = math.inf,
 ) -> float:
     """A finite number that is at least `least`, and strictly between `above` and `below`."""
-    if not _is_number(value) or not math.isfinite(value):
+    if not _is_number(value) or not _fits(value):
         raise ValueError(f"{name} must be a finite number, not {value!r}")
     if value < least:
         raise ValueError(f"{name} must be at least {least:g}, not {value:g}")
@@ -55,10 +55,17 @@ def floats(name: str, values: ArrayLike) -> NDArray[np.float64]:
         array = np.asarray(values)
         if array.dtype.kind in "biufO":
             return array.astype(np.float64, copy=False)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must be an array of real numbers: {error}") from None
     raise ValueError(f"{name} must hold real numbers, not {array.dtype.name} values")
 
 
 def _is_number(value: Any) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
+
+
+def _fits(value: float) -> bool:
+    try:
+        return math.isfinite(value)
+    except OverflowError:  # an integer past the largest float
+        return False

@@ -5,7 +5,7 @@ so every other direction integrates in closed form, and one smooth integral is l
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,10 +14,9 @@ from scipy import special
 from iwstats.domains import Floats, Gaussian
 from iwstats.theory import near_constant
 from iwstats.theory.losses import KINKS, LABELS, log_loss
-from iwstats.theory.quadrature import around, log_panels, log_sum
+from iwstats.theory.quadrature import BELL, around, log_panels, log_sum
 from iwstats.theory.shift import Shift, below
 
-_BELL = np.array([2.5, 5, 8, 12])
 _LOG_ROOT_TAU = math.log(math.tau) / 2
 
 
@@ -85,6 +84,8 @@ class GaussianTerm:
             return math.log(self._squared_risk())
         line = self._marginal(order)
         assert line is not None
+        if self.loss == "logistic":  # at the tail index the precision is 0, rounded either way
+            line = replace(line, precision=max(line.precision, math.ulp(1)))
         centre, spread = self._score
 
         def log_f(t: Floats) -> Floats:
@@ -165,12 +166,12 @@ class GaussianTerm:
         bells = [(line.pull, line.precision)]
         bells.append((line.pull - line.bias * line.gain, line.precision + line.gain**2))
         breaks = [
-            around(np.array([pull + decay for decay in decays]) / precision, _BELL / precision**0.5)
+            around(np.array([pull + decay for decay in decays]) / precision, BELL / precision**0.5)
             for pull, precision in bells
             if precision > 0
         ]
         if line.gain:
-            breaks.append(around(np.array([-line.bias / line.gain]), _BELL / abs(line.gain)))
+            breaks.append(around(np.array([-line.bias / line.gain]), BELL / abs(line.gain)))
         if spread:
             kinks = np.array(KINKS[::2] if self.loss == "hinge" else [0.0])
             width = 1 / max(1, abs(line.gain), spread)

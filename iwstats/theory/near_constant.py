@@ -10,7 +10,7 @@ import numpy as np
 
 from iwstats.domains import Floats
 from iwstats.theory.losses import KINKS, log_loss
-from iwstats.theory.quadrature import around, panels
+from iwstats.theory.quadrature import BELL, around, panels
 from iwstats.theory.shift import Shift
 
 _REACH = 38.0  # the normal density underflows past this
@@ -36,15 +36,13 @@ def moments_about(
     basis[:, 2:] = rest @ rotation
     hessian, gradient = basis.T * curvature @ basis, shift.offset / shift.ratio @ basis
 
-    marks = (np.array([*KINKS, -latent[0]]) - np.array([score[0]] * 3 + [0])) / [
-        *[spread] * 3,
-        along,
-    ]
-    breaks = around(marks[np.isfinite(marks)], 8.0 ** np.arange(-4, 0))
+    kinks, boundary = (np.array(KINKS) - score[0]) / spread, np.array([-latent[0] / along])
+    breaks = np.append(kinks, around(boundary, BELL * across / along))
+    breaks = breaks[np.isfinite(breaks)]
     s, s_mass = _normal(np.unique(np.clip([*breaks, *np.arange(-38, 39, 2)], -_REACH, _REACH)))
     s, s_mass = s[s_mass > 0, None], s_mass[s_mass > 0, None]
     flip = np.clip(-(latent[0] + along * s) / across, -_REACH, _REACH)
-    grid = np.tile([-12, -8, -5, -2.5, 0, 2.5, 5, 8, 12], (len(s), 1))
+    grid = np.tile(around(np.zeros(1), BELL), (len(s), 1))
     t, t_mass = _normal(np.sort(np.hstack([grid, flip + np.array([-2, -0.4, 0, 0.4, 2])])))
     label = np.sign(latent[0] + along * s + across * t)
 

@@ -7,11 +7,13 @@ from numpy.polynomial import legendre
 
 from iwstats.domains import Floats
 
+BELL = np.array([2.5, 5, 8, 12])  # ends of panels for a normal density, in standard deviations
 _GAUSS = legendre.leggauss(14)
-# Lobatto's rule samples a panel's ends, so it sees a kink that hides outside Gauss's nodes.
-_INNER = legendre.Legendre.basis(11).deriv().roots()
-_LOBATTO_NODES = np.concatenate([[-1 + 1e-9], _INNER, [1 - 1e-9]])
-_LOBATTO = _LOBATTO_NODES, 1 / (66 * legendre.Legendre.basis(11)(_LOBATTO_NODES) ** 2)
+# Lobatto's rule samples a panel's ends and centre, so it sees a jump that hides from Gauss's.
+_LEGENDRE = legendre.Legendre.basis(12)
+_NODES = np.concatenate([[-1], _LEGENDRE.deriv().roots(), [1]])
+# The ends move in, because a known jump lies just on them.
+_LOBATTO = np.clip(_NODES, -1 + 1e-9, 1 - 1e-9), 1 / (78 * _LEGENDRE(_NODES) ** 2)
 _TOLERANCE = 1e-10
 _MOST_PANELS = 20_000
 

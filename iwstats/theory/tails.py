@@ -31,9 +31,9 @@ class Tail:
             plain = round(last, 3)
             last = plain if math.isclose(plain, last, rel_tol=_AGREE / 5) else last
             return last, last
-        # Still drifting where the densities give out.
+        # Still drifting where the densities give out, and the drift may yet turn.
         further = last + 20 * (last - earlier)
-        return min(last, further), max(last, further)
+        return min(earlier, further), max(earlier, further)
 
     def has_moment(self, order: float) -> bool | None:
         low, high = self.bounds()

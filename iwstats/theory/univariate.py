@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy import special
@@ -67,18 +68,10 @@ class UnivariateTerm:
         weight = replace(self, theta=0.0, slope=0.0)
         if order == math.inf:
             return weight._log_supremum()
-        if order != 1:
-            finite = order < 1 or weight.has_moment(order)
-            return max(weight.log_moment(order) / (order - 1), 0.0) if finite else math.inf
-        ends = [tails.Tail(t.mass + t.size, np.log1p(np.abs(t.size))) for t in weight._tails]
-        # ln w may grow as the log of the distance, which changes no power of it.
-        if not all(np.diff(end.mass + end.size)[-1:].sum() < -1e-3 for end in ends):
-            return math.inf
-        above, under = (
-            weight._log_expectation(lambda size, s=s: size + np.log(np.maximum(s * size, 0)), 1)  # type: ignore[misc]
-            for s in LABELS
-        )
-        return max(math.exp(above) - math.exp(under), 0.0)
+        if order == 1:
+            return weight._kullback_leibler()
+        finite = order < 1 or weight.has_moment(order)
+        return max(weight.log_moment(order) / (order - 1), 0.0) if finite else math.inf
 
     @cached_property
     def breaks(self) -> Floats:
@@ -107,7 +100,7 @@ class UnivariateTerm:
         centre, spread = self.target.bulk
         poles = np.unique(np.clip([low, high, *self.source.poles, *self.target.poles], low, high))
         ladders = []
-        for left, right in zip(poles[:-1], poles[1:], strict=True):
+        for left, right in pairwise(poles):
             step = 2.0 ** math.floor(math.log2(min(spread, (right - left) / 4)))
             for end, other, inward in ((left, right, 1), (right, left, -1)):
                 if math.isinf(end):
@@ -145,16 +138,35 @@ class UnivariateTerm:
 
         def log_f(x: Floats) -> Floats:
             mass, size = self.parts(x, LABELS[:, None, None])
-            logs = np.where((mass == -np.inf) & (size < np.inf), -np.inf, mass + log_g(size))
-            return np.asarray(
-                np.logaddexp(*np.where(size == -np.inf, mass + _at_zero(log_g), logs))
-            )
+            return np.asarray(np.logaddexp(*mass + log_g(size)))
 
         # Past a log density of -1e10, rounding swamps what is left when two of them cancel.
         ladders = [
             x[: max(3, np.sum(self.source.logpdf(x) > -1e10))] if order > 1 else x
             for x, _ in self._ladders
         ]
+        return self._log_integral(log_f, ladders)
+
+    def _kullback_leibler(self) -> float:
+        """E_T ln w, from the target's own density: the source's times w can cancel to noise."""
+        ends = [
+            tails.Tail(self.target.logpdf(x) + np.log(r), np.log1p(np.abs(self._densities(x)[1])))
+            for x, r in self._ladders
+            if len(r)
+        ]
+        if not tails.has_moment(ends, 1):
+            return math.inf
+
+        def part(sign: int) -> float:
+            def log_f(x: Floats) -> Floats:
+                logs, size = self.target.logpdf(x), np.maximum(sign * self._densities(x)[1], 0)
+                return np.where(logs == -np.inf, logs, logs + np.log(size))
+
+            return math.exp(self._log_integral(log_f, [x for x, _ in self._ladders]))
+
+        return max(part(1) - part(-1), 0.0)
+
+    def _log_integral(self, log_f: Callable[[Floats], Floats], ladders: list[Floats]) -> float:
         stretches = []
         for left, right in zip(ladders[::2], ladders[1::2], strict=True):
             points = np.unique(np.concatenate([left, right, self.breaks]))
@@ -187,16 +199,10 @@ class UnivariateTerm:
         return [tails.Tail(t.mass[keep], t.size[keep]) for t, keep in kept if keep.sum() > 1]
 
 
-def _at_zero(log_g: Callable[[Floats], Floats]) -> float:
-    """ln g where the term is zero."""
-    value = log_g(np.array([-np.inf])).item()
-    return -np.inf if math.isnan(value) else float(value)
-
-
 def _with_remainder(total: float, log_f: Callable[[Floats], Floats], x: Floats) -> float:
     """Add what lies past a ladder's last two panels: a geometric series, under a power law."""
     earlier, last = log_panels(log_f, np.minimum(x[:-1], x[1:]), np.maximum(x[:-1], x[1:]))
-    if last < total - 40:
+    if last <= total - 40:
         return total
     if not last < earlier:
         raise UndecidedError(

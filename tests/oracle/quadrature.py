@@ -51,8 +51,10 @@ _STANDARD = {
 def _pieces(problem, points):
     low, high = problem.source.support()
     kinks = [-1 / problem.theta, 1 / problem.theta] if problem.theta else []
-    centre = problem.target.median()
-    marks = [0, *kinks, *(centre + np.array([-8, -2, 2, 8])), *problem.target.support(), *points]
+    left, centre, right = problem.target.ppf([0.25, 0.5, 0.75])
+    bulk = centre + (right - left) * np.array([-40, -8, -2, 2, 8, 40])
+    flips = np.array([-8, 8]) / problem.slope if problem.slope else []
+    marks = [0, *kinks, *bulk, *flips, *problem.target.support(), *points]
     return [low, high, *(float(x) for x in marks if low < x < high)]
 
 
@@ -88,7 +90,7 @@ def moments(problem, points=()):
 def centred_moments(problem, points=()):
     """The same, integrated about the mean, for a term that barely varies."""
     source, target = log_density(problem.source), log_density(problem.target)
-    loss, mean = LOSSES[problem.loss], raw_moment(problem, 1)
+    loss, mean = LOSSES[problem.loss], raw_moment(problem, 1, points)
 
     def f(x, order):
         if source(x) < -600:
