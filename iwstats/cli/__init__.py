@@ -5,6 +5,7 @@ import click
 from iwstats.cli.baseline import baseline
 from iwstats.cli.check import check
 from iwstats.cli.compare import compare
+from iwstats.cli.diagnose import diagnose
 from iwstats.cli.simulate import simulate
 from iwstats.cli.theory import theory
 from iwstats.console.running import run
@@ -24,6 +25,7 @@ iwstats.add_command(simulate)
 iwstats.add_command(check)
 iwstats.add_command(baseline)
 iwstats.add_command(compare)
+iwstats.add_command(diagnose)
 
 
 def main() -> None:

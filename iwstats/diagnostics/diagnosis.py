@@ -1,0 +1,123 @@
+"""`diagnose`: the target risk from one validation set, and how far to trust it."""
+
+import dataclasses
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from iwstats import estimators, validation
+from iwstats.diagnostics import arguments, reading
+from iwstats.diagnostics.intervals import Bounds, limits
+from iwstats.diagnostics.result import FEW_ROWS, Diagnosis, Interval
+from iwstats.estimators.arguments import from_logs
+from iwstats.kernels.jit import Floats
+
+
+def diagnose(
+    loss: ArrayLike,
+    weights: ArrayLike,
+    *,
+    confidence: float = 0.95,
+    log: bool = False,
+    exact_weights: bool = False,
+    bounds: Bounds | None = None,
+) -> Diagnosis:
+    """Estimate the target risk as Σ w ℓ / Σ w, with an interval that allows for a missed tail.
+
+    The interval is a Bayesian bootstrap with one added row of the largest weight and an extreme
+    loss. It uses no random numbers. Its coverage is measured, not proved: see the docs.
+
+    Parameters
+    ----------
+    loss, weights
+        A finite loss and an importance weight for each row. The weights' scale does not matter.
+    confidence
+        The coverage to aim at, from 0.5 to under 1.
+    log
+        Whether `weights` holds log weights.
+    exact_weights
+        Whether the weights are the true density ratio, never rescaled, so that the interval may
+        use E w = 1. Weights that belie this get the default interval, and the reading says so.
+    bounds
+        The least and the largest possible loss, such as (0, 1). Either may be infinite. Without
+        them, a loss that is never negative in the sample is taken never to be.
+
+    Examples
+    --------
+    >>> found = diagnose([0, 0, 1, 0] * 25, [1, 1, 2, 4] * 25, bounds=(0, 1))
+    >>> found.estimate, round(found.interval.low, 2), round(found.interval.high, 2)
+    (0.25, 0.16, 0.37)
+    """
+    tail = (1 - arguments.confidence_level(confidence)) / 2
+    loss, weights = validation.floats("loss", loss), validation.floats("weights", weights)
+    estimate = estimators.self_normalized(loss, weights, log=log)
+    weights = arguments.one_set(weights, log)
+    bounds = None if bounds is None else _bounds(bounds, loss)
+    relative = arguments.relative(weights, log)
+    ratios = from_logs(weights, 0.0) if log and exact_weights else weights
+    doubt = _doubt(ratios) if exact_weights else None
+    exact = bool(exact_weights) and not doubt
+    low, high = limits(loss[None], (ratios if exact else relative)[None], tail, bounds, exact)
+
+    terms = contributions(loss, relative)
+    tails = {
+        "the weights": estimators.pareto_smooth(weights, log=log),
+        "weight * loss": estimators.pareto_smooth(terms) if terms.any() else None,
+    }
+    weights_k, terms_k = (fit.k if fit else math.nan for fit in tails.values())
+    few = min(FEW_ROWS, len(terms))
+    found = Diagnosis(
+        estimate,
+        # Rounding must not leave the estimate outside.
+        Interval(min(low.item(), estimate), max(high.item(), estimate)),
+        float(confidence),
+        estimators.weighted(loss, weights, log=log),
+        len(loss),
+        estimators.effective_sample_size(relative),
+        weights_k,
+        terms_k,
+        float(np.partition(terms, -few)[-few:].sum()) if terms.any() else math.nan,
+        reading=(),
+    )
+    counted = loss[relative > 0]
+    sentences = list(reading.warnings(found, counted.min() == counted.max(), tails))
+    if doubt:
+        sentences.insert(0, f"The weights were not taken as exact, because {doubt}.")
+    return dataclasses.replace(found, reading=(*sentences, reading.CAVEAT))
+
+
+def contributions(loss: Floats, relative: Floats) -> Floats:
+    """Each row's share of Σ w |ℓ|, or zeros if that sum is 0."""
+    terms: Floats = abs(loss) * relative
+    if terms.any():
+        terms /= terms.max()
+        terms /= terms.sum()
+    return terms
+
+
+def _bounds(bounds: ArrayLike, loss: Floats) -> Bounds:
+    pair = validation.floats("bounds", bounds)
+    if pair.shape != (2,) or not pair[0] < pair[1]:
+        raise ValueError(f"bounds must be two numbers, the lower one first, not {pair.tolist()}")
+    low, high = pair.tolist()
+    outside = (loss < low) | (loss > high)
+    if outside.any():
+        row = outside.argmax()
+        raise ValueError(
+            f"loss must lie within bounds, {low:g} to {high:g}, but row {row} is {loss[row]}: "
+            "widen the bounds"
+        )
+    return low, high
+
+
+def _doubt(ratios: Floats) -> str | None:
+    """Why these are unlikely to be density ratios, whose mean under the source is 1."""
+    # A ratio of 1e100 has a chance of at most 1e-100, and its square would overflow further on.
+    if not ratios.min() < 1 < ratios.max() < 1e100:
+        return "they are not spread around 1"
+    mean = ratios.mean()
+    if abs(mean - 1) < 1e-6:
+        return "their mean is 1 to six digits, as after rescaling"
+    low, high = limits(ratios[None], np.ones((1, len(ratios))), 1e-4)
+    return None if low[0] < 1 < high[0] else f"their mean, {mean:.3g}, is too far from 1"
