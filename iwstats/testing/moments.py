@@ -53,7 +53,8 @@ def check_unbiased(
     rng
         Whatever ``numpy.random.default_rng`` takes.
     max_repetitions
-        The data sets to spend before the outcome is "inconclusive"; by default 1e9 numbers' worth.
+        The data sets to spend before the outcome is "inconclusive". By default 2e8, or fewer where
+        those would hold over 1e10 numbers.
     workers, executor
         As in `simulate`. Neither changes the verdict.
 

@@ -24,7 +24,8 @@ from iwstats.testing.spelling import call
 from iwstats.testing.verdict import Verdict
 
 MAX_N = 10**6
-DEFAULT_POINTS = 10**9
+# Far domains need 3e7 data sets for the mean at its default tolerance, whatever n is.
+_MOST_REPETITIONS, _MOST_POINTS = 2 * 10**8, 10**10
 FIRST_LOOK = 1024  # data sets: enough to have met the ladder's largest weights many times
 _GROWTH = 1.3  # from one look to the next
 
@@ -53,7 +54,8 @@ class Trial:
         seed = int(rng if isinstance(rng, int) and rng >= 0 else as_generator(rng).integers(2**63))
         self.generator = as_generator(seed)
         self.settings: dict[str, Any] = {"false_alarm": self.false_alarm, "miss": self.miss}
-        self.budget = max(DEFAULT_POINTS // self.n // self.problem.dimension, 4 * FIRST_LOOK)
+        affordable = max(_MOST_POINTS // self.n // self.problem.dimension, 4 * FIRST_LOOK)
+        self.budget = min(affordable, _MOST_REPETITIONS)
         if max_repetitions is not None:
             self.budget = validation.count("max_repetitions", max_repetitions)
             self.settings["max_repetitions"] = self.budget

@@ -3,8 +3,9 @@ import pytest
 from scipy import stats
 
 from iwstats import Problem, estimators
+from iwstats.sampling.estimator import Estimator
 from iwstats.testing import check_equivalent
-from iwstats.testing.equivalence import differ
+from iwstats.testing.equivalence import RTOL, _FirstDifference, differ
 
 import twins
 
@@ -25,16 +26,15 @@ def test_rounding_is_no_difference(name, n):
     assert verdict.repetitions == 13_809
 
 
-def test_rounding_that_cancellation_amplifies_is_no_difference_but_a_small_change_is():
-    def slope(loss, weights, axis):
-        close = weights[:, 0] * (1 + 1e-8)
-        return (0.7 * close - 0.7 * weights[:, 0]) / (close - weights[:, 0])
+@pytest.mark.parametrize(("value", "is_change"), [(0.7, False), (0.700001, True)])
+def test_rounding_that_close_weights_amplify_is_no_difference(value, is_change):
+    def slope(loss, weights):
+        return (0.7 * weights[1] - 0.7 * weights[0]) / (weights[1] - weights[0])
 
-    def constant(value):
-        return lambda loss, weights, axis: np.full(len(loss), value)
-
-    assert check_equivalent(slope, constant(0.7), PAPER, 1, share=0.1)
-    assert check_equivalent(slope, constant(0.700001), PAPER, 1).outcome == "fail"
+    data = np.ones(2), np.array([0.76, 0.76 + 1e-8])
+    assert differ(slope(*data), value, *data)
+    search = _FirstDifference((Estimator(slope), Estimator(lambda *data: value)), RTOL)
+    assert search.shows(*data) == is_change
 
 
 def test_an_estimators_own_randomness_is_a_difference():
