@@ -17,7 +17,7 @@ from iwstats.theory.law import SAME, Law, law_of
 from iwstats.theory.sums import Sum
 from iwstats.theory.univariate import UnivariateTerm
 
-MAX_N = 10**8
+MAX_N = 10**7
 
 
 class SamplingDistribution:
@@ -84,7 +84,7 @@ def sampling_distribution(problem: Problem, n: int) -> SamplingDistribution:
     Examples
     --------
     >>> round(sampling_distribution(Problem.paper(), 8).ppf(0.5), 4)
-    0.7372
+    0.7319
     """
     return SamplingDistribution(as_problem(problem), validation.count("n", n, most=MAX_N))
 
@@ -109,7 +109,7 @@ def required_sample_size(problem: Problem, rtol: float = 0.1, confidence: float 
     Examples
     --------
     >>> required_sample_size(Problem.paper(), rtol=0.1, confidence=0.95)
-    66
+    83
     """
     rtol = validation.number("rtol", rtol, above=0)
     confidence = validation.number("confidence", confidence, above=0, below=1 - 1e-5)

@@ -4,14 +4,17 @@ import math
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft, optimize
 
 from iwstats.domains import Floats
 from iwstats.theory.law import Law, Segments, spans
 from iwstats.theory.quadrature import UndecidedError
 
+Spectrum = NDArray[np.complex128]
+
 _SIZES = (2**12, 2**14, 2**16, 2**18, 2**20)  # cells in the half of a period that is read
-_AGREED = 2e-6
+_AGREED = 6e-6
 _DAMPING = 16.0  # what wraps round from the next period is exp(-16) of itself
 _LOG_RARE = -41.0
 
@@ -31,13 +34,16 @@ class Lattices:
 
     def cdf(self, sums: Floats) -> Floats:
         out, above = np.zeros(len(sums)), sums - self.start
-        levels = np.ceil(np.log2(above) / 2)
+        levels = np.ceil(np.log2(above))
         levels[~(above > max(self._window[1], 1e-290))] = np.nan
         for level in np.unique(levels[np.isfinite(levels)]):
             open_, gap = np.flatnonzero(levels == level), np.zeros(0)
             for size in _SIZES:
-                values = np.interp(above[open_], *self._table(int(level), size))
-                gap, out[open_] = np.abs(values - out[open_]), values
+                points = above[open_] + np.array([[-1], [0], [1]]) * 2.0**level / size
+                before, values, after = np.interp(points, *self._table(int(level), size))
+                # Two lattices can agree on the middle of a step that neither resolves.
+                gap = np.maximum(np.abs(values - out[open_]), (after - before) ** 2)
+                out[open_] = values
                 open_ = open_[(gap > _AGREED) | (size == _SIZES[0])]
                 if not len(open_):
                     break
@@ -53,12 +59,13 @@ class Lattices:
     def _window(self) -> tuple[float, float]:
         """Chernoff's bound on the sum's excess over its least value, and a margin above that
         which is as rare. Reading only past the margin keeps the damping from blowing up."""
-        excess, mass = self._law.whole.middle - self._least, self._law.whole.mass
+        whole = self._law.whole
+        excess = whole.middle - whole.middle.min()
 
         def tilt(log_rate: float) -> tuple[float, float]:
             scaled = np.minimum(math.exp(log_rate) * excess, 1e300)
-            tilted = mass * np.exp(scaled.min() - scaled)
-            log_mgf = math.log(tilted.sum()) - scaled.min()
+            tilted = whole.mass * np.exp(-scaled)
+            log_mgf = math.log(tilted.sum())
             return log_mgf, -log_mgf - np.sum(tilted * scaled) / tilted.sum()
 
         def surplus(log_rate: float) -> float:
@@ -71,17 +78,18 @@ class Lattices:
         return (bound, _DAMPING / 2 / math.exp(log_rate)) if bound > 0 else (0.0, 0.0)
 
     def _table(self, level: int, size: int) -> tuple[Floats, Floats]:
-        """The CDF from `start` to 4^level above it."""
+        """The CDF from `start` to 2^level above it."""
         if (level, size) not in self._tables:
-            n, step = self._n, 4.0**level / (size - 8)
-            first = math.floor(self._window[0] / step) - 4
+            # Where the cells are wider than the bulk, binning spills some of it under `start`.
+            n, step = self._n, 2.0**level / (size * 7 // 8 - 2)
+            first = math.floor(self._window[0] / step) - size // 8
             atoms, smooth = (
                 self._transform(part, step, first / n, size)
                 for part in (self._law.atoms, self._law.smooth)
             )
-            spectrum = (atoms + smooth) ** n
+            spectrum = _power(atoms + smooth, n)
             if not self._whole:
-                spectrum -= atoms ** (n - 1) * (atoms + n * smooth)
+                spectrum -= _power(atoms, n - 1) * (atoms + n * smooth)
             cells = np.arange(size)
             damped = fft.irfft(spectrum)[(first % (2 * size) + cells) % (2 * size)]
             masses = damped * np.exp(_DAMPING / (2 * size) * cells)
@@ -91,10 +99,10 @@ class Lattices:
             )
         return self._tables[level, size]
 
-    def _transform(self, part: Segments, step: float, centre: float, size: int) -> Floats:
+    def _transform(self, part: Segments, step: float, centre: float, size: int) -> Spectrum:
         """Bin a part so as to keep its mass, mean and variance, damp it, and transform it."""
         if not len(part.mass):
-            return np.zeros(1)
+            return np.zeros(1, complex)
         # Terms are not negative, so one past the window cannot be part of a sum inside it.
         bounds = max(math.floor(centre) - 6 * size, 0), math.ceil(centre) + size + 8
         low, high = (np.minimum((e - self._least) / step, 1e18) for e in (part.low, part.high))
@@ -114,3 +122,10 @@ class Lattices:
         index = np.arange(bounds[0] - 1, bounds[1] + 1)
         binned *= np.exp(_DAMPING / (2 * size) * (centre - index))
         return np.asarray(fft.rfft(np.bincount(index % (2 * size), binned, 2 * size)))
+
+
+def _power(spectrum: Spectrum, n: int) -> Spectrum:
+    """For a large n few frequencies are left, and a complex power is slow."""
+    out, alive = np.zeros_like(spectrum), np.abs(spectrum) > 1e-25 ** (1 / n)
+    out[alive] = spectrum[alive] ** n
+    return out

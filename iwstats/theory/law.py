@@ -79,8 +79,8 @@ def law_of(term: UnivariateTerm) -> Law:
     ends = _ends(term)
     cells = np.hstack([[ends[:-1], ends[1:], np.full(len(ends) - 1, y)] for y in LABELS])
     mass, z = _sample(term, cells)
-    levels = z[(np.ptp(z, axis=1) <= SAME / 10 * z[:, 2]) & (mass.sum(axis=1) > 1e-7), 2]
-    reach = z[np.isfinite(term.source.logpdf(cells[:2].mean(axis=0)))]
+    levels = z[(np.ptp(z, axis=1) <= SAME / 10 * z[:, 2]) & (mass.sum(axis=1) > 4e-6), 2]
+    reach = z[term.source.logpdf(cells[:2].mean(axis=0)) > -1e8]
     mass, z = _refine(term, cells, mass, z)
     total, top = mass.sum(axis=1), np.maximum(z.max(axis=1), 1e-300)
     if abs(total.sum() - 1) > 3e-6:

@@ -8,7 +8,7 @@ from scipy import stats
 
 from iwstats.domains import Floats
 from iwstats.theory.lattice import Lattices
-from iwstats.theory.law import Law, Segments, spans
+from iwstats.theory.law import Indices, Law, Segments, spans
 from iwstats.theory.quadrature import UndecidedError
 
 _MOST_ATOMS = 3_000_000
@@ -86,7 +86,7 @@ class Sum:
         return out
 
 
-def _likely_counts(n: np.ndarray, chance: float) -> tuple[np.ndarray, np.ndarray]:  # type: ignore[type-arg]
+def _likely_counts(n: Indices, chance: float) -> tuple[Indices, Indices]:
     """The range of a binomial count, but for a mass under 1e-9."""
     reach = 6.5 * np.sqrt(n * chance * abs(1 - chance)) + 14
     low, high = np.clip([n * chance - reach, n * chance + reach], 0, n).astype(np.intp)
