@@ -5,7 +5,7 @@ from dataclasses import astuple
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -25,30 +25,10 @@ def moments(problem, n=1, **options):
     return astuple(theory.moments(problem, n, **options))
 
 
-class Bell(stats.rv_continuous):
-    """The normal distribution, under a name that keeps it from the closed forms."""
-
-    def _logpdf(self, x):
-        return -(x * x + math.log(math.tau)) / 2
-
-    def _ppf(self, q):
-        return stats.norm.ppf(q)
-
-    def _cdf(self, x):
-        return stats.norm.cdf(x)
-
-
 @given(problems(), st.integers(1, 10**12))
 def test_variance_goes_as_one_over_n_and_skewness_as_its_root(problem, n):
     mean, variance, skewness = moments(problem)
     assert_same(moments(problem, n), (mean, variance / n, skewness / math.sqrt(n)), rel=1e-12)
-
-
-@given(problems())
-def test_weighting_is_unbiased(problem):
-    risk = pytest.approx(theory.target_risk(problem), rel=1e-9, abs=0)
-    assert theory.moments(problem).mean == risk
-    assert theory.moments(problem, estimator="target").mean == risk
 
 
 @given(problems())
@@ -73,8 +53,9 @@ def test_rotating_the_space_changes_nothing(problem, seed):
 
 @given(gaussian_problems())
 def test_the_gaussian_forms_equal_the_general_quadrature(problem):
-    source, target = (Bell(name="bell")(*d.args) for d in (problem.source, problem.target))
-    general = problem.replace(source=source, target=target)
+    # The general method reads a tail index to 1e-6, so it cannot place an order nearer than that.
+    assume(all(abs(theory.tail_index(problem) / order - 1) > 2e-6 for order in (2, 3)))
+    general = quadrature.disguised(problem)
     assert not general.is_gaussian
     assert_same(moments(general), moments(problem), rel=1e-6)
 

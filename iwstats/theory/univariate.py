@@ -69,9 +69,16 @@ class UnivariateTerm:
         if order == math.inf:
             return weight._log_supremum()
         if order == 1:
-            return weight._kullback_leibler()
-        finite = order < 1 or weight.has_moment(order)
-        return max(weight.log_moment(order) / (order - 1), 0.0) if finite else math.inf
+            finite = tails.has_moment(self._log_weight_tails(), 1)
+        else:
+            finite = order < 1 or weight.has_moment(order)
+        if not finite:
+            return math.inf
+        tilt = order - 1
+        if abs(tilt) > 0.01:
+            return max(weight.log_moment(order) / tilt, 0.0)
+        growth = self._growth(tilt)
+        return max(math.log1p(tilt * growth) / tilt if tilt else growth, 0.0)
 
     @cached_property
     def breaks(self) -> Floats:
@@ -142,29 +149,35 @@ class UnivariateTerm:
 
         # Past a log density of -1e10, rounding swamps what is left when two of them cancel.
         ladders = [
-            x[: max(3, np.sum(self.source.logpdf(x) > -1e10))] if order > 1 else x
+            x[: max(4, np.sum(self.source.logpdf(x) > -1e10))] if order > 1 else x
             for x, _ in self._ladders
         ]
         return self._log_integral(log_f, ladders)
 
-    def _kullback_leibler(self) -> float:
-        """E_T ln w, from the target's own density: the source's times w can cancel to noise."""
-        ends = [
+    def _log_weight_tails(self) -> list[tails.Tail]:
+        """The tails of |ln w| under the target."""
+        return [
             tails.Tail(self.target.logpdf(x) + np.log(r), np.log1p(np.abs(self._densities(x)[1])))
             for x, r in self._ladders
             if len(r)
         ]
-        if not tails.has_moment(ends, 1):
-            return math.inf
+
+    def _growth(self, tilt: float) -> float:
+        """E_T (w^tilt - 1) / tilt, which keeps its digits as it tends to E_T ln w.
+
+        It takes the target's own density: the source's times w can cancel to noise.
+        """
 
         def part(sign: int) -> float:
             def log_f(x: Floats) -> Floats:
-                logs, size = self.target.logpdf(x), np.maximum(sign * self._densities(x)[1], 0)
-                return np.where(logs == -np.inf, logs, logs + np.log(size))
+                mass, log_weight = self.target.logpdf(x), self._densities(x)[1]
+                size = np.maximum(sign * log_weight, 0) * special.exprel(-abs(tilt * log_weight))
+                logs = mass + np.log(size) + np.maximum(tilt * log_weight, 0)
+                return np.where(mass == -np.inf, mass, logs)
 
             return math.exp(self._log_integral(log_f, [x for x, _ in self._ladders]))
 
-        return max(part(1) - part(-1), 0.0)
+        return part(1) - part(-1)
 
     def _log_integral(self, log_f: Callable[[Floats], Floats], ladders: list[Floats]) -> float:
         stretches = []
@@ -174,8 +187,8 @@ class UnivariateTerm:
             stretches.append(np.array([points[:-1], points[1:]]))
         total = log_integral(log_f, *np.hstack(stretches))
         for x in ladders:
-            if len(x) > 2:
-                total = _with_remainder(total, log_f, x[-3:])
+            if len(x) > 3:
+                total = _with_remainder(total, log_f, x[-4:])
         return total
 
     def _log_supremum(self) -> float:
@@ -200,12 +213,14 @@ class UnivariateTerm:
 
 
 def _with_remainder(total: float, log_f: Callable[[Floats], Floats], x: Floats) -> float:
-    """Add what lies past a ladder's last two panels: a geometric series, under a power law."""
-    earlier, last = log_panels(log_f, np.minimum(x[:-1], x[1:]), np.maximum(x[:-1], x[1:]))
-    if last <= total - 40:
+    """Add what lies past a ladder's last panels: a geometric series, under a power law."""
+    logs = log_panels(log_f, np.minimum(x[:-1], x[1:]), np.maximum(x[:-1], x[1:]))
+    if logs[-1] <= total - 40:
         return total
-    if not last < earlier:
+    # Each of the last two ratios gives a sum. They agree only if the series is geometric.
+    check, whole = np.logaddexp(total, logs[-1] - np.log(np.expm1(-np.diff(logs))))
+    if not abs(whole - check) < 1e-6:
         raise UndecidedError(
             "an integral cannot be decided: its mass lies past the densities' range"
         )
-    return float(np.logaddexp(total, last - np.log(np.expm1(earlier - last))))
+    return float(whole)

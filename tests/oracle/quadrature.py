@@ -4,7 +4,7 @@ import math
 from itertools import pairwise
 
 import numpy as np
-from scipy import integrate, special
+from scipy import integrate, special, stats
 
 LOSSES = {
     "squared": lambda margin: (1 - margin) ** 2,
@@ -153,3 +153,20 @@ def multivariate_moment(problem, order):
 
 def multivariate_moments(problem):
     return from_raw(*(multivariate_moment(problem, order) for order in (1, 2, 3)))
+
+
+class _Bell(stats.rv_continuous):
+    def _logpdf(self, x):
+        return -(x * x + math.log(math.tau)) / 2
+
+    def _ppf(self, q):
+        return special.ndtri(q)
+
+    def _cdf(self, x):
+        return special.ndtr(x)
+
+
+def disguised(problem):
+    """A Gaussian problem under a name that keeps it from the closed forms."""
+    bell = _Bell(name="bell")
+    return problem.replace(source=bell(*problem.source.args), target=bell(*problem.target.args))

@@ -1,5 +1,5 @@
 from dataclasses import astuple
-from math import exp, inf, log, nan, pi, sqrt
+from math import exp, inf, log, log1p, nan, pi, sqrt
 
 import numpy as np
 import pytest
@@ -181,6 +181,14 @@ def test_a_tail_that_underflows_before_it_settles_is_undecided():
         theory.has_moment(problem, 5.76)
 
 
+def test_mass_past_the_reach_of_float64_is_undecided():
+    # The tilted density is a bell 30,000 wide, where the two log densities cancel to noise.
+    problem = quadrature.disguised(Problem(stats.norm(0, sqrt(0.5 + 2.5e-10)), stats.norm(0, 1), 0))
+    message = "^an integral cannot be decided: its mass lies past the densities' range$"
+    with pytest.raises(theory.UndecidedError, match=message):
+        theory.moments(problem)
+
+
 LAPLACE = stats.laplace(0, 0.6), stats.laplace()
 
 
@@ -215,6 +223,12 @@ LAPLACE = stats.laplace(0, 0.6), stats.laplace()
 def test_renyi_divergence(source, target, order, expected):
     problem = Problem(source, target, loss="hinge")
     assert theory.renyi_divergence(problem, order) == close(expected, rel=1e-7)
+
+
+@pytest.mark.parametrize("tilt", [-0.009, -1e-13, 1e-13, 0.009])
+def test_renyi_divergence_keeps_its_digits_near_order_one(tilt):
+    expected = log(0.6) - log1p(tilt - tilt / 0.6) / tilt
+    assert theory.renyi_divergence(Problem(*LAPLACE), 1 + tilt) == close(expected)
 
 
 @pytest.mark.parametrize("order", [0.5, 1, 2, inf])
