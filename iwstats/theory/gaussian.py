@@ -100,8 +100,8 @@ class GaussianTerm:
         return float(log_sum(log_panels(log_f, breaks[:-1], breaks[1:]).ravel()))
 
     def central_moments(self, log_mean: float) -> tuple[float, float, float]:
-        score = self.theta @ self.source.mean, self.theta @ self.shift.axes
-        latent = self.slope @ self.source.mean, self.slope @ self.shift.axes
+        score = float(self.theta @ self.source.mean), self.theta @ self.shift.axes
+        latent = float(self.slope @ self.source.mean), self.slope @ self.shift.axes
         return near_constant.moments_about(log_mean, self.shift, score, latent, self.loss)
 
     @cached_property
@@ -155,7 +155,7 @@ class GaussianTerm:
             (constant + np.sum(pulls**2 / precisions - np.log(precisions))) / 2 - _LOG_ROOT_TAU,
             tilt * gradient[0] + cross @ (pulls / precisions),
             1 - tilt * hessian[0, 0] - cross @ (cross / precisions),
-            (bias + slope[1:] @ (pulls / precisions)) / noise,
+            float(bias + slope[1:] @ (pulls / precisions)) / noise,
             (slope[0] + slope[1:] @ (cross / precisions)) / noise,
         )
 

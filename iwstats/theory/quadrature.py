@@ -53,7 +53,7 @@ def log_integral(log_f: Callable[[Floats], Floats], low: Floats, high: Floats) -
     for _ in range(40):
         x, weights = panels(low, high, _LOBATTO)
         values, checks = log_panels(log_f, low, high), log_sum(log_f(x), weights)
-        whole = np.logaddexp(total, log_sum(values))
+        whole = float(np.logaddexp(total, log_sum(values)))
         errors = np.abs(np.exp(values - whole) - np.exp(checks - whole))
         rough = errors > _TOLERANCE + 1e-14 * abs(whole)
         if np.isnan(whole) or whole == np.inf:
@@ -61,8 +61,8 @@ def log_integral(log_f: Callable[[Floats], Floats], low: Floats, high: Floats) -
         if not rough.any() or len(low) > _MOST_PANELS:
             if errors.sum() > 1e-6 * max(1, abs(whole)):
                 break
-            return float(whole)
-        total = np.logaddexp(total, log_sum(np.where(rough, -np.inf, values)))
+            return whole
+        total = float(np.logaddexp(total, log_sum(np.where(rough, -np.inf, values))))
         low, high = low[rough], high[rough]
         middle = (low + high) / 2
         low, high = np.append(low, middle), np.append(middle, high)

@@ -14,7 +14,7 @@ from iwstats.theory import tails
 from iwstats.theory.losses import KINKS, LABELS, log_loss
 from iwstats.theory.quadrature import UndecidedError, around, log_integral, log_panels
 
-_DOUBLINGS = 2.0 ** np.arange(330)  # the square of the last must fit in float64
+_DOUBLINGS: Floats = np.ldexp(1.0, np.arange(330))  # the square of the last must fit in float64
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class UnivariateTerm:
         """Ends of panels within which the densities, the label and the loss change gently."""
         points = [self.source.landmarks, self.target.landmarks, np.zeros(1)]
         if self.theta:
-            points.append(around(np.array(KINKS), 4.0 ** np.arange(3)) / self.theta)
+            points.append(around(np.array(KINKS), _DOUBLINGS[:5:2]) / self.theta)
         if self.slope:
             points.append(around(np.zeros(1), _DOUBLINGS[:5]) / self.slope)
         return np.unique(np.concatenate(points))
