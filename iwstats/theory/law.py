@@ -99,7 +99,9 @@ def law_of(term: UnivariateTerm) -> Law:
             values.append(level)
             masses.append(total[at].sum())
             free &= ~at
-    half = np.clip(half, 1e-15, np.maximum(mean, 1e-15))
+    # A far cell that was too light to refine must not reach under the least term.
+    room = mean - np.where(total < 1e-12, relative.min(axis=1), 0)
+    half = np.maximum(np.minimum(half, room), 1e-15)
     smooth = np.array([top * np.maximum(mean - half, 0), top * (mean + half), total])[:, free]
     # A term that still grows where the source's mass has run out has no bound.
     largest = float(z.max()) if reach.max() <= 1.001 * z.max() else math.inf

@@ -1,0 +1,78 @@
+"""Figure 1: the class-conditional densities of the source and the target."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from scipy import special, stats
+
+from iwstats.domains import Domain
+from iwstats.experiments import drawing
+from iwstats.experiments.study import Findings, Settings, Study
+
+
+def _along(domain: Domain, slope: Any) -> Any:
+    """The domain as one variable. In d dimensions that is the one which decides the label."""
+    if domain.dimension == 1 or not domain.gaussian:
+        return domain.univariate
+    direction = slope if slope.any() else np.ones(len(slope))
+    direction = direction / np.linalg.norm(direction)
+    spread = math.hypot(*direction @ domain.gaussian.factor)
+    return stats.norm(direction @ domain.gaussian.mean, spread)
+
+
+def compute(settings: Settings) -> Findings:
+    problem = settings.problem
+    slope = problem.slope if problem.dimension == 1 else np.linalg.norm(problem.slope)
+    source, target = (
+        _along(d, problem.slope) for d in (problem.source_domain, problem.target_domain)
+    )
+    levels = (np.arange(4000) + 0.5) / 4000
+    ends = []
+    for law in (source, target):
+        far_low, low, high, far_high = law.ppf([1e-4, 0.25, 0.75, 1 - 1e-4])
+        ends += [max(far_low, low - 5 * (high - low)), min(far_high, high + 5 * (high - low))]
+    x, rows, curves = np.linspace(min(ends), max(ends), 801), [], {}
+    for name, law in (("source", source), ("target", target)):
+        points = law.ppf(levels)
+        for y in (-1, 1):
+            chances = special.ndtr(y * slope * points)
+            prior = float(chances.mean())
+            curves[name, y] = law.pdf(x) * special.ndtr(y * slope * x) / max(prior, 1e-300)
+            median = np.interp(0.5 * chances.sum(), chances.cumsum() - chances / 2, points)
+            rows.append({"domain": name, "class": y, "prior": prior, "median": float(median)})
+    summary = (
+        f"Class +1 has prior {rows[1]['prior']:.2f} and median {rows[1]['median']:.2f} in the "
+        f"source, and prior {rows[3]['prior']:.2f} and median {rows[3]['median']:.2f} in the target."
+    )
+    label = "x" if problem.dimension == 1 else "x along the slope"
+    return Findings(summary, rows, {"x": x, "curves": curves, "label": label})
+
+
+def draw(figure: Figure, findings: Findings) -> None:
+    figure.set_size_inches(drawing.WIDTH, 3.8)
+    grid, x = figure.subplots(2, sharex=True, sharey=True), findings.arrays["x"]
+    for axes, name in zip(grid, ("source", "target"), strict=True):
+        for y, colour, style in ((-1, drawing.ORANGE, "--"), (1, drawing.BLUE, "-")):
+            density = findings.arrays["curves"][name, y]
+            axes.plot(x, density, style, color=colour, label=f"y = {y:+}".replace("-", "−"))
+            axes.fill_between(x, density, color=colour, alpha=0.12, linewidth=0)
+        axes.set(title=f"{name} domain", ylabel="p(x | y)")
+        axes.margins(x=0)
+    grid[1].set_ylim(bottom=0)
+    grid[1].set_xlabel(findings.arrays["label"])
+    grid[0].legend()
+
+
+STUDY = Study(
+    "figure1",
+    "Figure 1: the classes in each domain",
+    "The classes have equal priors, and the source favours points near the decision boundary.",
+    compute,
+    draw,
+    takes_problem=True,
+)
+
+if __name__ == "__main__":
+    STUDY.main()

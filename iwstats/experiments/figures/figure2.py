@@ -1,0 +1,65 @@
+"""Figure 2: the histogram of the importance weights, and their tail."""
+
+import math
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
+
+import iwstats
+from iwstats import theory
+from iwstats.experiments import drawing
+from iwstats.experiments.study import Findings, Settings, Study
+
+
+def compute(settings: Settings) -> Findings:
+    n, rng = max(settings.sizes), settings.rng("weights")
+    weights = iwstats.draw(settings.problem, n, settings.repetitions, rng=rng).weights.ravel()
+    weights.sort()
+    # With theta = 0 the loss is constant, so the terms are the weights.
+    index = theory.tail_index(settings.problem.replace(theta=0, loss="squared"))
+    ranks = np.unique(np.geomspace(10, len(weights), 200).astype(int))
+    levels = {"least": 0, "median": 0.5, "99th percentile": 0.99, "largest": 1}
+    row = {"weights": len(weights), "tail index": index}
+    row |= {name: float(np.quantile(weights, level)) for name, level in levels.items()}
+    tail = "all their moments are finite"
+    if math.isfinite(index):
+        tail = f"they have a power tail of index {index:.3g}, which no exponential law has"
+    summary = f"{np.mean(weights < 1):.0%} of the weights are under 1, and {tail}."
+    top = max(2 * row["99th percentile"], 1.5)
+    arrays = {
+        "histogram": np.histogram(weights, 60, (0, top)),
+        "tail": (weights[-ranks], ranks / len(weights)),
+        "mean": weights.mean(),
+    }
+    return Findings(summary, [row], arrays)
+
+
+def draw(figure: Figure, findings: Findings) -> None:
+    left, right = figure.subplots(1, 2)
+    (counts, edges), (row,) = findings.arrays["histogram"], findings.rows
+    left.stairs(counts / row["weights"], edges, fill=True, color=drawing.PALE_BLUE)
+    left.stairs(counts / row["weights"], edges, color=drawing.BLUE)
+    left.set(xlabel="importance weight, w", ylabel="share of points", xlim=edges[[0, -1]])
+    weights, shares = findings.arrays["tail"]
+    right.loglog(weights[weights > 0], shares[weights > 0], label="the weights")
+    if (scale := findings.arrays["mean"] - row["least"]) > 0:
+        exponential = row["least"] - scale * np.log(shares[:-1])
+        right.loglog(exponential, shares[:-1], "--", label="exponential, same minimum and mean")
+    right.xaxis.set_major_formatter(LogFormatter())
+    right.set(xlabel="importance weight, w", ylabel="share of points above w")
+    right.set_ylim(top=8)
+    right.legend(loc="upper right")
+
+
+STUDY = Study(
+    "figure2",
+    "Figure 2: the importance weights",
+    "Many weights are small and a few are large, as under an exponential or geometric law.",
+    compute,
+    draw,
+    takes_problem=True,
+)
+
+if __name__ == "__main__":
+    STUDY.main()

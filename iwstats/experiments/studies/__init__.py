@@ -1,0 +1,1 @@
+"""Studies of what the paper leaves open. Each module is a script."""
