@@ -4,8 +4,10 @@ import click
 
 from iwstats.cli.baseline import baseline
 from iwstats.cli.check import check
+from iwstats.cli.claims import claims
 from iwstats.cli.compare import compare
 from iwstats.cli.diagnose import diagnose
+from iwstats.cli.reproduce import reproduce
 from iwstats.cli.simulate import simulate
 from iwstats.cli.theory import theory
 from iwstats.console.running import run
@@ -20,6 +22,8 @@ def iwstats() -> None:
     """
 
 
+iwstats.add_command(reproduce)
+iwstats.add_command(claims)
 iwstats.add_command(theory)
 iwstats.add_command(simulate)
 iwstats.add_command(check)

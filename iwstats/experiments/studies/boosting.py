@@ -9,7 +9,7 @@ from iwstats.experiments import drawing
 from iwstats.experiments.study import Findings, Row, Settings, Study
 from iwstats.problem import Problem
 
-N, RUNS, REPETITIONS = 8, 40, (1_000, 10_000, 100_000, 400_000)
+N, RUNS, REPETITIONS = 8, 40, (1_000, 10_000, 100_000)
 _SAMPLERS = {
     "direct": ("plain", drawing.PALE_ORANGE),
     "tail_boosted": ("tail-boosted", drawing.BLUE),

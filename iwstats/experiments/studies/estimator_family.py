@@ -23,16 +23,15 @@ def compute(settings: Settings) -> Findings:
     problem = Problem.paper()
     for name, estimator in FAMILY.items():
         for n in SIZES:
-            run = simulate(problem, n, RUNS, estimator, rng=settings.rng("family", n), keep=True)
+            rng = settings.rng("family", n)
+            run = simulate(problem, n, RUNS, estimator, rng=rng, keep=True)
             low, high = np.quantile(np.asarray(run.estimates), [0.05, 0.95])
-            # The regression divides by the spread of the weights, which on few points can be so
-            # small that the estimate has no mean.
-            has_mean = name != "control_variate" or n > 4
             rows.append(
                 {
                     "estimator": name,
                     "n": n,
-                    "bias": run.mean - run.target_risk if has_mean else None,
+                    "bias": run.mean - run.target_risk,
+                    "standard error": run.standard_errors.mean,
                     "width of the central 90%": float(high - low),
                     "share of underestimates": run.underestimation_rate,
                 }
