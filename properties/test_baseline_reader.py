@@ -7,9 +7,7 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from iwstats.testing import Baseline
-from iwstats.testing.behaviour import Behaviour
-from iwstats.testing.probes import Probe
+from iwstats.testing import Baseline, Behaviour, Probe
 
 from suite import SEED
 

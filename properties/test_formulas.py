@@ -1,6 +1,7 @@
 """The three formulas against tail-boosted Monte Carlo, over random domains."""
 
 import dataclasses
+from functools import partial
 from unittest import mock
 
 import pytest
@@ -22,6 +23,8 @@ from suite import DEEP, monte_carlo
 
 PAPER = Problem.paper()
 SKEW_SIZES = sample_sizes(1, 16 if DEEP else 8)
+# The cost goes as 1 / rtol². The quick run's is just under the 1% that it has to catch.
+check_mean = partial(check_unbiased, rtol=0.005 if DEEP else 0.009)
 
 
 def with_tail_index(index):
@@ -33,7 +36,7 @@ def with_tail_index(index):
 @example(problem=PAPER, n=8)
 @example(problem=with_tail_index(1.25), n=8)
 def test_the_estimator_is_unbiased(budget, problem, n):
-    assert check_unbiased(estimators.weighted, problem, n, **budget(problem, n))
+    assert check_mean(estimators.weighted, problem, n, **budget(problem, n))
 
 
 @monte_carlo(examples=40)
@@ -57,12 +60,11 @@ def test_the_papers_example_has_no_skewness_to_check():
 
 
 @pytest.mark.parametrize("family", [multivariate_problems, non_gaussian_problems])
-@pytest.mark.parametrize(
-    ("order", "check"), [(1, check_unbiased), (2, check_variance), (3, check_skewness)]
-)
+@pytest.mark.parametrize("order", [1, 2, 3])
 @monte_carlo(examples=10)
 @given(data=st.data(), n=sample_sizes(1, 4))
-def test_the_formulas_hold_beyond_one_gaussian(budget, family, order, check, data, n):
+def test_the_formulas_hold_beyond_one_gaussian(budget, family, order, data, n):
+    check = (check_mean, check_variance, check_skewness)[order - 1]
     problem = data.draw(family(finite_moments=order))
     assert check(estimators.weighted, problem, n, **budget(problem, n))
 
@@ -74,6 +76,16 @@ def test_the_formulas_hold_beyond_one_gaussian(budget, family, order, check, dat
 @example(problem=Problem.paper(source=stats.norm(0, 1), loss="zero_one"), n=4)
 def test_the_engine_draws_from_the_exact_distribution(budget, problem, n):
     assert check_distribution(estimators.weighted, problem, n, **budget(problem, n))
+
+
+@monte_carlo(examples=5)
+@given(problem=gaussian_problems() | non_gaussian_problems(), n=sample_sizes(1, 16))
+@example(problem=PAPER, n=8)
+def test_a_distribution_that_is_off_by_the_tolerance_fails(budget, problem, n):
+    exact = theory.sampling_distribution(problem, n)
+    options = {"reference": lambda t: (exact.cdf(t) - 0.01).clip(0), "atol": 0.01}
+    verdict = check_distribution(estimators.weighted, problem, n, **options, **budget(problem, n))
+    assert verdict.outcome == "fail"
 
 
 def wrong_formula(moment, factor):
@@ -91,12 +103,12 @@ def wrong_formula(moment, factor):
 @example(problem=PAPER, n=8, factor=1.01)
 def test_a_mean_that_is_one_percent_off_fails(budget, problem, n, factor):
     with wrong_formula("mean", factor):
-        verdict = check_unbiased(estimators.weighted, problem, n, **budget(problem, n))
+        verdict = check_mean(estimators.weighted, problem, n, **budget(problem, n))
     assert verdict.outcome == "fail"
 
 
 @monte_carlo(examples=10)
-@given(problem=gaussian_problems(2), n=sample_sizes(1, 8), factor=st.sampled_from([0.97, 1.03]))
+@given(problem=problems(2), n=sample_sizes(1, 8), factor=st.sampled_from([0.97, 1.03]))
 @example(problem=PAPER, n=8, factor=0.97)
 def test_a_variance_that_is_three_percent_off_fails(budget, problem, n, factor):
     assume(theory.moments(problem, n).variance > 0)
@@ -106,7 +118,7 @@ def test_a_variance_that_is_three_percent_off_fails(budget, problem, n, factor):
 
 
 @monte_carlo(examples=10)
-@given(problem=gaussian_problems(3), n=SKEW_SIZES, factor=st.sampled_from([0.85, 1.15]))
+@given(problem=problems(3), n=SKEW_SIZES, factor=st.sampled_from([0.85, 1.15]))
 @example(problem=with_tail_index(3.25), n=8, factor=1.15)
 def test_a_skewness_that_is_fifteen_percent_off_fails(budget, problem, n, factor):
     assume(abs(theory.moments(problem, 1).skewness) >= 0.5)

@@ -2,6 +2,7 @@ from . import strategies as strategies
 from .baseline import Baseline as Baseline
 from .battery import Battery as Battery
 from .battery import check_battery as check_battery
+from .behaviour import Behaviour as Behaviour
 from .budget import Budget as Budget
 from .comparison import Comparison as Comparison
 from .comparison import compare as compare
@@ -10,4 +11,5 @@ from .equivalence import check_equivalent as check_equivalent
 from .moments import check_skewness as check_skewness
 from .moments import check_unbiased as check_unbiased
 from .moments import check_variance as check_variance
+from .probes import Probe as Probe
 from .verdict import Verdict as Verdict

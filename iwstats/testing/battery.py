@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -91,6 +92,7 @@ def check_battery(
     rng: Any = 0,
     max_repetitions: int | None = None,
     workers: int = 2,
+    executor: Executor | None = None,
     progress: Callable[[int], object] = lambda checks: None,
 ) -> Battery:
     """Hold an estimator against the plain estimator's theory, with every check.
@@ -105,7 +107,7 @@ def check_battery(
         The sizes of a data set. By default each of the ten has its own, and `problem` has 2 and 8.
     false_alarm
         The most probability that any of the checks fails a right estimator.
-    miss, rng, max_repetitions, workers
+    miss, rng, max_repetitions, workers, executor
         As in `check_unbiased`, for each check.
     progress
         Called with 1 after each check.
@@ -119,8 +121,9 @@ def check_battery(
     budget, results = Budget(false_alarm, len(plan), miss=miss, rng=rng), []
     if max_repetitions is None and Estimator(estimator).is_slow:
         max_repetitions = _MOST_SLOW_REPETITIONS
+    shared = {"max_repetitions": max_repetitions, "workers": workers, "executor": executor}
     for case in plan:
-        options = {"max_repetitions": max_repetitions, "workers": workers, **budget(*case)}
+        options = {**shared, **budget(*case)}
         results.append((case, _CHECKS[case.check](estimator, case.problem, case.n, **options)))
         progress(1)
     counts = Counter(verdict.outcome for _, verdict in results)

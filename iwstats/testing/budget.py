@@ -37,12 +37,12 @@ class Budget:
     Examples
     --------
     >>> from iwstats import Problem, estimators, testing
-    >>> budget = Budget(false_alarm=1e-4, checks=100)
+    >>> budget = Budget(false_alarm=1e-4, checks=10_000)
     >>> problem = Problem.paper()
     >>> testing.check_unbiased(estimators.weighted, problem, 8, **budget(problem, 8)).outcome
     'pass'
     >>> budget
-    Budget(false_alarm=0.0001, checks=100): 1 spent
+    Budget(false_alarm=0.0001, checks=10000): 1 spent
     """
 
     def __init__(

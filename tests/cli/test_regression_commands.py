@@ -1,5 +1,7 @@
 import pytest
 
+from suite import SEED
+
 SOURCE = """
 import numpy as np
 
@@ -84,7 +86,9 @@ def test_bad_input_is_one_line(command, write, line, message):
 # False-alarm rate 1e-8.
 @pytest.mark.monte_carlo
 def test_check_passes_a_right_estimator_with_a_missing_moment(command):
-    done = command("check est.py:plain --source-std 0.75 -n 2 --false-alarm 1e-8 --json")
+    done = command(
+        f"check est.py:plain --source-std 0.75 -n 2 --false-alarm 1e-8 --seed {SEED} --json"
+    )
     assert (done.status, done.json["outcome"], done.json["false_alarm"]) == (0, "pass", 1e-8)
     (skewness,) = (row for row in done.json["checks"] if row["check"] == "skewness")
     assert (skewness["outcome"], skewness["observed"]) == ("undefined", None)
@@ -93,7 +97,7 @@ def test_check_passes_a_right_estimator_with_a_missing_moment(command):
 # Miss rate 1e-8.
 @pytest.mark.monte_carlo
 def test_check_fails_a_biased_estimator_and_points_to_compare(command):
-    done = command("check unweighted --source-std 0.75 -n 2 --miss 1e-8")
+    done = command(f"check unweighted --source-std 0.75 -n 2 --miss 1e-8 --seed {SEED}")
     assert done.status == 1
     for text in ("FAIL", "testing.check_unbiased(estimators.unweighted", "iwstats compare"):
         assert text in done.out

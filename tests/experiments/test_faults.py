@@ -7,6 +7,8 @@ from iwstats import estimators, testing
 from iwstats.experiments import faults_table
 from iwstats.experiments.faults import CATALOGUE
 
+from suite import SEED
+
 BY_NAME = {fault.name: fault for fault in CATALOGUE}
 SETTINGS = {(fault.check, fault.problem.loss): fault for fault in CATALOGUE}
 
@@ -40,7 +42,9 @@ def test_each_fault_is_a_change_from_the_baseline(name, request):
 def test_the_script_prints_a_row_for_each_fault(monkeypatch):
     # This fault puts the mean over a hundred standard errors off: no test misses by chance.
     monkeypatch.setattr(faults_table, "CATALOGUE", [BY_NAME["takes log weights for weights"]])
-    output = CliRunner().invoke(faults_table.main, ["--runs", "2", "--json"]).output
+    output = (
+        CliRunner().invoke(faults_table.main, ["--runs", "2", f"--seed={SEED}", "--json"]).output
+    )
     (row,) = json.loads(output)["faults"]
     assert (row["check"], row["caught"], row["z_mean"]) == ("check_unbiased", 2, 2)
     text = faults_table.markdown([faults_table.Row(**row)])

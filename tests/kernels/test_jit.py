@@ -35,6 +35,12 @@ def test_the_cache_is_used_but_never_hides_a_change_to_a_callee(tmp_path):
     assert run(tmp_path, NUMBA_CACHE_DIR=cache) == ["1.0", "0"]
 
 
-def test_kernels_run_where_no_cache_can_be_written(tmp_path):
-    (tmp_path / "file").touch()
-    assert run(tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "file" / "cache")) == ["0.693", "0"]
+def test_kernels_run_on_a_read_only_install_with_no_home(tmp_path):
+    skipped = shutil.ignore_patterns("__pycache__")
+    copy = shutil.copytree(Path(iwstats.__file__).parent, tmp_path / "iwstats", ignore=skipped)
+    # Permissions do not stop root, but nobody can make a folder where a file is.
+    for blocked in (copy / "kernels" / "__pycache__", tmp_path / "home"):
+        blocked.touch()
+    before, home = set(tmp_path.rglob("*")), str(tmp_path / "home")
+    assert run(tmp_path, HOME=home, XDG_CACHE_HOME=home, NUMBA_CACHE_DIR="") == ["0.693", "0"]
+    assert set(tmp_path.rglob("*")) == before

@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -66,6 +67,14 @@ def test_an_executor_changes_no_verdict(estimator, executor, request):
     assert repr(there) == repr(testing.check_unbiased(estimator, PAPER, 4))
 
 
+@pytest.mark.parametrize("executor", ["processes", "dask"])
+def test_an_executor_changes_nothing_in_the_battery(executor, request):
+    arguments = estimators.truncated, PAPER.replace(loss="hinge"), [2]
+    there = testing.check_battery(*arguments, executor=request.getfixturevalue(executor))
+    here = testing.check_battery(*arguments)
+    assert [repr(verdict) for _, verdict in there.results] == [repr(v) for _, v in here.results]
+
+
 def killing_estimator(marker):
     """The first worker to meet a rare data set dies on it."""
     home = os.getpid()
@@ -82,6 +91,13 @@ def killing_estimator(marker):
 def test_a_killed_dask_worker_changes_nothing(dask, tmp_path):
     arguments = PAPER, 2, 100_000, killing_estimator(tmp_path / "killed")
     assert simulate(*arguments, executor=dask) == simulate(*arguments)
+    assert (tmp_path / "killed").exists()
+
+
+def test_a_killed_dask_worker_changes_no_verdict(dask, tmp_path):
+    check = partial(testing.check_equivalent, problem=PAPER, n=2, share=1e-3)
+    estimator = killing_estimator(tmp_path / "killed")
+    assert check(estimator, estimator, executor=dask) == check(estimator, estimator)
     assert (tmp_path / "killed").exists()
 
 

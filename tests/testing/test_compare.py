@@ -8,6 +8,8 @@ from scipy import special, stats
 from iwstats import Problem, estimators, theory
 from iwstats.testing import Baseline, compare
 
+from suite import SEED
+
 WEIGHTED = "weighted", "self_normalized", "truncated", "control_variate", "pareto_smoothed"
 
 
@@ -167,20 +169,23 @@ def test_the_search_finds_what_no_probe_shows():
     def altered(loss, weights, axis=-1):
         return plain(loss, weights, axis) * (1 + (loss.shape[axis] == 13))
 
-    (change,) = compare(plain, altered, n=13).changes
+    (change,) = compare(plain, altered, n=13, rng=SEED).changes
     assert (change.probe.name, change.probe.n) == ("found by search", 13)
 
 
 @pytest.mark.monte_carlo
 def test_the_effect_is_the_shift_of_the_sampling_distribution():
-    effect = compare(plain, lambda a, b, axis=-1: 1.1 * plain(a, b)).effect
+    effect = compare(plain, lambda a, b, axis=-1: 1.1 * plain(a, b), rng=SEED).effect
     exact = theory.moments(Problem.paper(), 8)
     rate, mean, variance = effect.shifts
     assert rate.new < rate.old
     assert variance.new / variance.old == pytest.approx(1.21)
     # Bounded terms and 6 standard errors: a false alarm has probability 2e-9.
     assert abs(variance.new - variance.old - 0.21 * exact.variance) < 6 * variance.standard_error
-    assert abs(mean.new - mean.old - 0.1 * exact.mean) < 6 * mean.standard_error < 0.01
+    assert abs(mean.new - mean.old - 0.1 * exact.mean) < 6 * mean.standard_error
+    # The planted faults: no shift in the variance, and one of 11% in the mean.
+    assert variance.new - variance.old > 6 * variance.standard_error
+    assert abs(mean.new - mean.old - 0.11 * exact.mean) > 6 * mean.standard_error
 
 
 @pytest.mark.needs_jit

@@ -104,9 +104,9 @@ def test_far_means_pass_while_the_weights_fit_and_are_inconclusive_beyond(check,
     assert check(estimators.weighted, beyond, 2).outcome == "inconclusive"
 
 
-def test_weights_that_are_all_zero_are_not_the_estimators_fault():
+def test_weights_that_are_all_zero_are_not_the_estimators_fault(budget):
     narrow = Problem.paper(target=stats.uniform(0, 0.1))
-    verdict = check_unbiased(estimators.self_normalized, narrow, 2)
+    verdict = check_unbiased(estimators.self_normalized, narrow, 2, **budget(narrow))
     assert verdict.outcome == "inconclusive"
     assert not verdict.weights.any()
 
@@ -114,11 +114,11 @@ def test_weights_that_are_all_zero_are_not_the_estimators_fault():
 @pytest.mark.parametrize(
     "check", [check_unbiased, check_variance, check_skewness, testing.check_distribution]
 )
-def test_every_check_reaches_weights_of_a_million(check):
+def test_every_check_reaches_weights_of_a_million(check, budget):
     def fragile(loss, weights, axis):
         return np.where(weights.max(axis) > 1e6, np.nan, (loss * weights).mean(axis))
 
-    verdict = check(fragile, Problem.paper(source=stats.norm(0, 0.99)), 8)
+    verdict = check(fragile, Problem.paper(source=stats.norm(0, 0.99)), 8, **budget(check))
     assert (verdict.outcome, verdict.reason) == ("fail", "the estimator returned nan")
     assert verdict.weights.max() > 1e6
 
