@@ -47,7 +47,7 @@ def diagnose(
     --------
     >>> found = diagnose([0, 0, 1, 0] * 25, [1, 1, 2, 4] * 25, bounds=(0, 1))
     >>> found.estimate, round(found.interval.low, 2), round(found.interval.high, 2)
-    (0.25, 0.16, 0.37)
+    (0.25, 0.16, 0.36)
     """
     tail = (1 - arguments.confidence_level(confidence)) / 2
     loss, weights = validation.floats("loss", loss), validation.floats("weights", weights)

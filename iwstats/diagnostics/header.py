@@ -81,7 +81,7 @@ def _roles(names: list[str], wanted: Wanted) -> dict[str, list[int]]:
     if not roles:
         models = {f"{name!r}": named(name) for name in names if _ANY_LOSS.fullmatch(_key(name))}
         alone = usual("loss", "losses")
-        roles = models if models and not alone else {"'loss'": alone}
+        roles = models if len(models) > 1 and not alone else {"'loss'": alone}
     if weight := wanted.weight or wanted.log_weight:
         return roles | {f"{weight!r} (the weight)": named(weight)}
     return roles | {

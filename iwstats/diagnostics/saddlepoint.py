@@ -12,7 +12,8 @@ from scipy import special
 
 from iwstats.kernels.jit import Floats
 
-_RTOL = 1e-10
+# The step that falls under this is still taken, which leaves a far smaller error.
+_RTOL = 1e-6
 _MOST_STEPS = 100
 
 
@@ -66,10 +67,11 @@ def _root(function: Callable[[Floats], tuple[Floats, Floats]], low: Floats, x: F
         low, high = np.where(above, low, x), np.where(above, x, high)
         new = x - value / slope
         # Near the pole at 1 Newton's steps are short although the root is far.
-        close = abs(new - x) <= _RTOL * np.minimum(x, 1 - x)
+        tolerance = np.maximum(_RTOL * np.minimum(x, 1 - x), np.spacing(x))
+        close = abs(new - x) <= tolerance
         new = np.where(close | ((low < new) & (new < high)), new, (low + high) / 2)
         x = np.where(done, x, new)
-        done |= close | (high - low <= _RTOL * x)
+        done |= close | (high - low <= tolerance)
         if done.all():
             break
     return x

@@ -97,7 +97,7 @@ def _lines(stream: BinaryIO) -> io.TextIOWrapper:
         content, cp_isolation=_ENCODINGS, threshold=math.inf
     ).best()
     if text is None or "\0" in str(text)[:4096]:
-        raise ValueError("this is not a text file: save it as CSV")
+        raise ValueError("the file holds bytes that are not text: save it as CSV")
     # As UTF-8, which takes a quarter of the memory of a StringIO.
     return io.TextIOWrapper(io.BytesIO(str(text).encode()), "utf-8-sig", newline="")
 

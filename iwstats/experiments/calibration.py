@@ -80,9 +80,10 @@ def score(
     """Each method's coverage, and its median width in units of `width`."""
     methods = {"default": limits(loss, weights, _TAIL), "t": t_limits(loss * weights)}
     if peers:
-        loss, weights = loss[:_SLOW_RUNS], weights[:_SLOW_RUNS]
-        methods |= {"exact": _exact_limits(loss, weights), "BCa": bca_limits(loss * weights, rng)}
-    row = {}
+        few = loss[:_SLOW_RUNS], weights[:_SLOW_RUNS]
+        methods |= {"exact": _exact_limits(*few), "BCa": bca_limits(few[0] * few[1], rng)}
+    # No interval that ignores the weights' scale can be much narrower than this.
+    row = {"self-normalised range": _range(estimators.self_normalized(loss, weights)) / width}
     for name, (low, high) in methods.items():
         row[f"{name} coverage"] = float(np.mean((low <= risk) & (risk <= high)))
         row[f"{name} width"] = float(np.median(np.nan_to_num(high - low, posinf=np.inf))) / width

@@ -1,0 +1,69 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from iwstats import diagnose, select_model
+
+BASE = np.arange(100.0) * 37 % 100
+WEIGHTS = 1 + np.arange(100.0) / 50
+LOSSES = {"worse": BASE + 0.5, "best": BASE, "close": BASE + 0.01 + (-1) ** np.arange(100)}
+
+
+def test_pairing_separates_candidates_whose_intervals_overlap():
+    chosen = select_model(LOSSES, WEIGHTS)
+    assert (chosen.best, chosen.plausible) == ("best", ("best", "close"))
+    assert diagnose(LOSSES["worse"], WEIGHTS).interval.low < diagnose(BASE, WEIGHTS).estimate
+    assert 0 < chosen.candidates[0].least_excess < chosen.candidates[0].excess == pytest.approx(0.5)
+    verdicts = [line.split()[-1] for line in repr(chosen).splitlines()[1:4]]
+    assert verdicts == ["best", "best", "worse"]
+
+
+def test_the_weights_decide():
+    losses = [[0, 2] * 20, [1, 0] * 20]
+    assert select_model(losses, [9, 1] * 20).best == 0
+    assert select_model(losses, [2000, 2003] * 20, log=True).best == 1
+
+
+def test_every_form_of_input_agrees():
+    frame = pd.DataFrame(LOSSES)
+    assert select_model(frame, WEIGHTS) == select_model(LOSSES, WEIGHTS)
+    for array in (frame.to_numpy(), frame.to_numpy().T, list(LOSSES.values())):
+        assert select_model(array, WEIGHTS * 1e300).plausible == (1, 2)
+    assert [select_model([[1, 0], [9, 3]], [1, 1], axis=axis).best for axis in (1, 0)] == [0, 1]
+
+
+@pytest.mark.parametrize("copies", [1, 10])
+@pytest.mark.parametrize(("lost", "won"), [(1, 0), (3, 0), (6, 0), (12, 4), (14, 2), (30, 5)])
+def test_unweighted_errors_get_the_sign_test_with_one_shared_error_rate(lost, won, copies):
+    rows = np.arange(200)
+    best, other = (lost <= rows) & (rows < lost + won), rows < lost
+    chosen = select_model([best, *[other] * copies], np.ones(200))
+    p = stats.binomtest(lost, lost + won, alternative="greater").pvalue
+    assert (1 in chosen.plausible) == (p > 0.05 / copies)
+
+
+def test_what_cannot_be_told_apart_is_kept():
+    assert select_model([BASE, BASE], WEIGHTS).plausible == (0, 1)
+    assert select_model([[0], [9]], [1]).plausible == (0, 1)
+    assert select_model([BASE, BASE + 1], [1e9] + [1] * 99).plausible == (0, 1)
+    assert select_model([BASE], WEIGHTS).plausible == (0,)
+
+
+@pytest.mark.parametrize(
+    ("losses", "words"),
+    [
+        ({}, "empty"),
+        ([1, 2], "two dimensions"),
+        ([[1, 2, 3]], "2 rows"),
+        ([[1, 2], [3, 4]], "square"),
+        ({"a": [1, 2], "b": [1]}, r"losses\['b'\] has shape"),
+        ({"a": [1, 2], "b": [1, math.inf]}, r"losses\['b'\] must be finite, but row 1"),
+        (pd.DataFrame([[1, 2], [3, 4]], columns=["a", "a"]), "two candidates named 'a'"),
+    ],
+)
+def test_bad_input_is_named(losses, words):
+    with pytest.raises(ValueError, match=words):
+        select_model(losses, [1, 1])

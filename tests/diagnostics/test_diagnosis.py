@@ -1,0 +1,167 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from iwstats import diagnose, estimators
+from iwstats.diagnostics.reading import CAVEAT
+
+# Quantiles in scrambled orders: a typical sample with no random numbers.
+GRID = (np.arange(211) + 0.5) / 211
+LOSS = stats.expon.ppf(GRID)[np.arange(211) * 37 % 211]
+WEIGHTS = stats.lognorm(1, scale=math.exp(-0.5)).ppf(GRID)
+
+
+def figures(found):
+    tails = found.pareto_k, found.pareto_k_weighted_loss
+    return [found.estimate, *found.interval, found.effective_sample_size, *tails, found.top_share]
+
+
+def says(found, words):
+    return words in " ".join(found.reading)
+
+
+def test_the_figures_follow_their_definitions():
+    found, terms = diagnose(LOSS, WEIGHTS), LOSS * WEIGHTS
+    assert found.estimate == pytest.approx(np.average(LOSS, weights=WEIGHTS))
+    assert found.plain_estimate == pytest.approx(terms.mean())
+    assert found.effective_sample_size == pytest.approx(WEIGHTS.sum() ** 2 / (WEIGHTS**2).sum())
+    assert found.pareto_k == pytest.approx(estimators.pareto_k(WEIGHTS))
+    assert found.pareto_k_weighted_loss == pytest.approx(estimators.pareto_k(terms))
+    assert found.top_share == pytest.approx(np.sort(terms)[-5:].sum() / terms.sum())
+    assert found == diagnose(pd.Series(LOSS), list(WEIGHTS))
+
+
+@pytest.mark.parametrize(
+    ("weights", "log"),
+    [(WEIGHTS * scale, False) for scale in (1e-300, 1.25, 1e307)]
+    + [(np.log(WEIGHTS) + shift, True) for shift in (-2000, 0, 2000)],
+)
+def test_the_scale_of_the_weights_does_not_matter(weights, log):
+    assert figures(diagnose(LOSS, weights, log=log)) == pytest.approx(
+        figures(diagnose(LOSS, WEIGHTS)), rel=1e-9
+    )
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1e-300, 0), (1e307, -1e308), (1, -1e6)])
+def test_the_interval_moves_with_the_losses(scale, shift):
+    expected = np.multiply(diagnose(LOSS - 1, WEIGHTS).interval, scale) + shift
+    found = diagnose((LOSS - 1) * scale + shift, WEIGHTS).interval
+    assert found == pytest.approx(expected, rel=1e-9, abs=0)
+
+
+def test_order_and_rows_of_no_weight_do_not_matter():
+    padded = diagnose([1e300, -5, *LOSS[::-1]], [0, 0, *WEIGHTS[::-1]])
+    assert padded.interval == pytest.approx(diagnose(LOSS, WEIGHTS).interval, rel=1e-9)
+
+
+def test_intervals_nest():
+    levels = 0.5, 0.8, 0.95, 0.999, 1 - 1e-12
+    found = [diagnose(LOSS, WEIGHTS, confidence=level) for level in levels]
+    lows, highs = np.transpose([each.interval for each in found])
+    assert (np.diff([*lows[::-1], found[0].estimate, *highs]) > 0).all()
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_many_rows_give_the_normal_interval(exact):
+    loss, weights = np.tile(LOSS + WEIGHTS, 1000), np.tile(WEIGHTS / WEIGHTS.mean(), 1000) * 1.00001
+    centre = np.polyfit(weights, weights * loss, 1)[0] if exact else np.average(loss, None, weights)
+    width = 2 * stats.norm.isf(0.025) * stats.sem(weights * (loss - centre))
+    found = diagnose(loss, weights, exact_weights=exact)
+    assert np.ptp(found.interval) == pytest.approx(width, rel=0.02)
+
+
+@pytest.mark.parametrize("errors", [0, 1, 7, 40])
+def test_bounded_unweighted_errors_get_the_clopper_pearson_interval(errors):
+    found = diagnose(np.arange(40) < errors, np.ones(40), bounds=(0, 1))
+    assert found.interval == pytest.approx(stats.binomtest(errors, 40).proportion_ci(), rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("loss", "weights", "low", "words"),
+    [
+        ([0] * 211, WEIGHTS, 0, "is the same"),
+        ([0.3] * 211, WEIGHTS, 0, "is the same"),
+        ([-0.3] * 211, WEIGHTS, -math.inf, "is the same"),
+        ([1] * 30 + [2], [1] * 30 + [0], 0, "is the same"),
+        ([2], [1], 0, "One or two rows"),
+        ([1, 1.01], [1, 1], 0, "One or two rows"),
+        (LOSS - 1, [1e9] + [1] * 210, -math.inf, "One or two rows"),
+    ],
+)
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_degenerate_sample_is_never_certain(loss, weights, low, words, exact):
+    found = diagnose(loss, weights, exact_weights=exact)
+    assert found.interval == (low, math.inf)
+    assert says(found, words)
+
+
+def test_a_row_of_negligible_weight_does_not_make_a_sample_certain():
+    found = diagnose([1] * 20 + [0], [1] * 20 + [1e-30])
+    assert found.interval.low < 0.99
+    assert found.interval.high > 1.01
+
+
+def test_exact_weights_narrow_the_interval_where_the_loss_follows_the_weight():
+    loss, weights = np.tile(WEIGHTS, 20), np.tile(WEIGHTS, 20)
+    exact = diagnose(loss, weights, exact_weights=True)
+    assert np.ptp(exact.interval) < 0.7 * np.ptp(diagnose(loss, weights).interval)
+    logs = diagnose(loss, np.log(weights), exact_weights=True, log=True)
+    assert logs.interval == pytest.approx(exact.interval)
+
+
+@pytest.mark.parametrize(
+    ("weights", "words"),
+    [
+        (WEIGHTS / WEIGHTS.mean(), "rescaling"),
+        (WEIGHTS * 3, "too far from 1"),
+        (WEIGHTS / WEIGHTS.sum(), "around 1"),
+        (WEIGHTS * 1e300, "around 1"),
+    ],
+)
+def test_weights_that_cannot_be_exact_get_the_default_interval(weights, words):
+    found = diagnose(LOSS, weights, exact_weights=True)
+    assert found.interval == diagnose(LOSS, weights).interval
+    assert says(found, words)
+
+
+def test_the_reading_warns_and_never_reassures():
+    assert diagnose(GRID, 1 + GRID).reading == (CAVEAT,)
+    heavy = diagnose(1 + GRID, GRID**-0.9)
+    for words in ("worth only", "5 rows carry", "tail of the weights", "tail of weight * loss"):
+        assert says(heavy, words)
+    assert heavy.reading[-1] == CAVEAT
+
+
+def test_what_does_not_exist_is_printed_as_undefined():
+    text = " ".join(repr(diagnose([0] * 5, [1, 2, 3, 4, 5])).split())
+    assert "largest rows undefined" in text
+    assert "k of the weights is undefined: a tail fit needs at least 25 rows" in text
+
+
+def test_close_limits_are_printed_apart():
+    low, high = str(diagnose(LOSS + 1e6, WEIGHTS).interval).split(" to ")
+    assert float(low) < float(high)
+
+
+@pytest.mark.parametrize(
+    ("loss", "weights", "options", "words"),
+    [
+        ([1, 2], [[1], [2]], {}, "shape"),
+        ([[1, 2]], [[1, 2]], {}, "one value for each row"),
+        ([], [], {}, "empty"),
+        ([1, math.nan], [1, 1], {}, "row 1"),
+        ([1, 2], [1, -1], {}, "row 1"),
+        ([1, 2], [0, 0], {}, "all zero"),
+        ([1, 2], [1, 1], {"confidence": 95}, "confidence must be under 1"),
+        ([1, 2], [1, 1], {"confidence": 0.05}, "confidence must be at least 0.5"),
+        ([1, 2], [1, 1], {"bounds": (0, 1)}, "row 1 is 2"),
+        ([1, 2], [1, 1], {"bounds": (3, 0)}, "lower one first"),
+        ([1, 2], [1, 1], {"bounds": 3}, "two numbers"),
+    ],
+)
+def test_bad_input_is_named(loss, weights, options, words):
+    with pytest.raises(ValueError, match=words):
+        diagnose(loss, weights, **options)
