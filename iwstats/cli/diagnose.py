@@ -18,7 +18,7 @@ _PLOT_FORMS = (".png", ".pdf", ".svg")
     "losses",
     multiple=True,
     metavar="COLUMN",
-    help="The loss column; repeat it to compare models.  [default: loss, or else all of several loss_*]",
+    help="The loss column; repeat it to compare models.  [default: loss, or several loss_*]",
 )
 @click.option("--weight", metavar="COLUMN", help="The weight column.  [default: weight]")
 @click.option("--log-weight", metavar="COLUMN", help="A column of log weights, instead.")

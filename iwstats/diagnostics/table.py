@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import BinaryIO
 
-import charset_normalizer
 import numpy as np
+from bs4.dammit import UnicodeDammit
 
 from iwstats.diagnostics.header import Header, Wanted, find_header
 from iwstats.diagnostics.intervals import Bounds
@@ -20,8 +20,8 @@ from iwstats.kernels.jit import Floats
 
 MAX_BYTES = 250 * 10**6
 MAX_LINES = 5 * 10**6
-# A table of digits gives too little text to choose among every known encoding.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+# For files with no byte-order mark. Statistical detectors misjudge a table that is mostly digits.
+_ENCODINGS = ["utf-8", "cp1252", "latin-1"]
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average):?", re.I)
 
 
@@ -93,13 +93,11 @@ def _lines(stream: BinaryIO) -> io.TextIOWrapper:
             f"a table is limited to {MAX_BYTES // 10**6} MB and {MAX_LINES:,} lines: "
             "call iwstats.diagnose from Python for more"
         )
-    text = charset_normalizer.from_bytes(
-        content, cp_isolation=_ENCODINGS, threshold=math.inf
-    ).best()
-    if text is None or "\0" in str(text)[:4096]:
-        raise ValueError("the file holds bytes that are not text: save it as CSV")
+    text = UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
+    if "\0" in text:
+        raise ValueError("the file holds NUL bytes, so it is not text: save it as CSV in UTF-8")
     # As UTF-8, which takes a quarter of the memory of a StringIO.
-    return io.TextIOWrapper(io.BytesIO(str(text).encode()), "utf-8-sig", newline="")
+    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8-sig", newline="")
 
 
 def _rows(

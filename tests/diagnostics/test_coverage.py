@@ -42,12 +42,12 @@ def test_the_interval_for_exact_weights_covers(rng):
     problem = Problem.paper(loss="hinge")
     data, risk = draw(problem, 16, RUNS, rng=rng), theory.target_risk(problem)
 
-    def coverage(weights):
-        low, high = limits(data.loss, weights, 0.025, exact=True)
+    def coverage(tail):
+        low, high = limits(data.loss, data.weights, tail, exact=True)
         return np.mean((low <= risk) & (risk <= high))
 
-    assert keeps(0.94, coverage(data.weights), RUNS)
-    assert not keeps(0.94, coverage(1 / data.weights), RUNS)
+    assert keeps(0.94, coverage(0.025), RUNS)
+    assert not keeps(0.94, coverage(0.25), RUNS)
 
 
 def test_the_t_interval_is_caught(rng):

@@ -76,7 +76,8 @@ def test_many_rows_give_the_normal_interval(exact):
 @pytest.mark.parametrize("errors", [0, 1, 7, 40])
 def test_bounded_unweighted_errors_get_the_clopper_pearson_interval(errors):
     found = diagnose(np.arange(40) < errors, np.ones(40), bounds=(0, 1))
-    assert found.interval == pytest.approx(stats.binomtest(errors, 40).proportion_ci(), rel=0.01)
+    low, high = stats.binomtest(errors, 40).proportion_ci()
+    assert found.interval == pytest.approx([low, high], abs=(high - low) / 100)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,9 @@ def test_equal_weights_on_zeros_and_ones_give_the_beta_quantile(ones, n, mass, t
     mean = ones / n
     values = ((np.arange(n) < ones) - mean) / (1 - mean)
     found = mean + (1 - mean) * upper_quantile(values[None], np.ones((1, n)), mass, tail)
-    assert stats.beta(ones + mass, n - ones).sf(found) == pytest.approx(tail, rel=0.1)
+    # Far out, the saddlepoint errs as Stirling's formula does on the smaller shape.
+    error = 1 / (12 * min(ones + mass, n - ones))
+    assert stats.beta(ones + mass, n - ones).sf(found) == pytest.approx(tail, rel=error)
 
 
 def test_unequal_weights_give_the_quantile_of_a_sum_of_exponentials():

@@ -45,9 +45,7 @@ def test_files_as_people_save_them(content):
 
 @pytest.mark.parametrize("rows", [1, 2, 3000])
 @pytest.mark.parametrize("name", ["coût", "Größe €", "pérdida"])
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-32"])
 def test_names_survive_every_encoding(encoding, name, rows):
     content = f"{name};weight\r\n" + "0,5;2\r\n" * rows
     assert list(read(content.encode(encoding), losses=[name]).losses[name]) == [0.5] * rows
@@ -114,6 +112,7 @@ def test_lines_that_are_not_rows_are_reported():
         ("val_loss,weight\n1,1\n", "no column is named 'loss'"),
         ("loss,weight\n", "no rows"),
         ("", "no header"),
+        (PLAIN.encode("utf-16-le"), "save it as CSV in UTF-8"),
         (b"PK\3\4\24\0\0\0\10\0\xff\xd8\xd8", "not text"),
     ],
 )
