@@ -70,7 +70,8 @@ def lines(axes: Axes, findings: Any, x: str, y: str, by: str) -> None:
     """A marked line of y against x for each value of the column `by`."""
     for marker, name in zip(MARKERS, findings.distinct(by), strict=False):
         xs, ys = (findings.column(c, **{by: name}).astype(float) for c in (x, y))
-        axes.plot(xs, ys, marker=marker, label=name)
+        # Hollow, so that lines which coincide all show.
+        axes.plot(xs, ys, marker=marker, markersize=5.5, fillstyle="none", label=name)
 
 
 def share_lines(axes: Axes, findings: Any, by: str) -> None:

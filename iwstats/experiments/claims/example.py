@@ -73,7 +73,7 @@ def lambda_bias(evidence: Evidence) -> tuple[list[Case], str]:
         # The shares carry the test, since at n = 2 the errors have infinite variance.
         clear = min(over, under) > 0.5 + measures.margin(min(len(body), len(tail)), RATE / 2)
         cases.append(Case(f"n = {n}", numbers, clear and body.mean() > 0 > tail.mean(), True))
-    return cases, f"By the mean and by the majority of {RUNS:,} data sets. {where(cases)}"
+    return cases, f"By the mean and by the majority of {RUNS:,} data sets, at each size."
 
 
 def tail_selects_better(evidence: Evidence) -> tuple[list[Case], str]:

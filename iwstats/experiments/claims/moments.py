@@ -35,12 +35,12 @@ def _number(value: float | None) -> float | str:
 
 def unbiased(evidence: Evidence) -> tuple[list[Case], str]:
     cases = _checked(evidence, testing.check_unbiased, 0.005, [(0.75, 0), (0.6, 0), (1.2, 0.5)])
-    return cases, f"Checked to 0.5%, also where the variance is infinite. {where(cases)}"
+    return cases, "Checked to 0.5%, also where the variance is infinite."
 
 
 def variance_formula(evidence: Evidence) -> tuple[list[Case], str]:
     cases = _checked(evidence, testing.check_variance, 0.03, [(0.75, 0), (0.9, 0), (1.2, 0.5)])
-    return cases, f"Checked to 3% where the variance is finite. {where(cases)}"
+    return cases, "Checked to 3%, where the variance is finite."
 
 
 def skewness_formula(evidence: Evidence) -> tuple[list[Case], str]:
@@ -76,8 +76,8 @@ def weights_exponential(evidence: Evidence) -> tuple[list[Case], str]:
     numbers["P(w > 5) if exponential"] = exponential
     return [Case("the paper's example", numbers, index == math.inf, example=True)], (
         f"Many weights are small and a few large, but the tail has index {index:.3g}, where an "
-        f"exponential one has all moments. A weight over 5 is {above / exponential:,.0f} times as "
-        "likely as under the exponential law with the same minimum and mean."
+        f"exponential one has all moments. A weight over 5 has probability {above:.2g}, against "
+        f"{exponential:.2g} under the exponential law with the same minimum and mean."
     )
 
 

@@ -45,10 +45,9 @@ def draw(figure: Figure, findings: Findings) -> None:
     right.loglog(weights[weights > 0], shares[weights > 0], label="the weights")
     if (scale := findings.arrays["mean"] - row["least"]) > 0:
         exponential = row["least"] - scale * np.log(shares[:-1])
-        right.loglog(exponential, shares[:-1], "--", label="exponential, same minimum and mean")
+        right.loglog(exponential, shares[:-1], "--", label="a fitted exponential law")
     right.xaxis.set_major_formatter(LogFormatter())
     right.set(xlabel="importance weight, w", ylabel="share of points above w")
-    right.set_ylim(top=8)
     right.legend(loc="upper right")
 
 

@@ -47,7 +47,7 @@ def draw(figure: Figure, findings: Findings) -> None:
     if math.isfinite(risk := findings.rows[0]["mean"]):
         axes.axhline(risk, label="true target risk", **drawing.REFERENCE)
     axes.set_xticks(range(len(sizes)), [f"{n:,}" for n in sizes])
-    axes.set(xlabel="size of a data set, n", ylabel="estimate (quartiles, and 5% to 95%)")
+    axes.set(xlabel="size of a data set, n", ylabel="estimate\n(quartiles, and 5% to 95%)")
     drawing.legend_above(figure, axes)
 
 

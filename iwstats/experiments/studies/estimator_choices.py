@@ -70,7 +70,7 @@ def draw(figure: Figure, findings: Findings) -> None:
         drawing.size_axis(axes, SIZES)
     left.set(yscale="log", ylabel="mean regret in target risk")
     right.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    right.set_ylabel("regret against the plain estimator's")
+    right.set_ylabel("change from weighted")
     drawing.legend_above(figure, left)
 
 

@@ -35,11 +35,13 @@ def draw(figure: Figure, findings: Findings) -> None:
     drawing.share_lines(left, findings, by="loss")
     left.set_title("the paper's example")
     for marker, skews in zip(drawing.MARKERS, findings.arrays["skews"].values(), strict=False):
-        right.plot(SPREADS, np.ma.masked_invalid(skews), marker=marker, markevery=4)
+        right.plot(
+            SPREADS, np.ma.masked_invalid(skews), marker=marker, fillstyle="none", markevery=4
+        )
     right.axhline(0, **drawing.REFERENCE)
     right.set_yscale("symlog", linthresh=1)
     right.set_yticks([-1, 0, 1, 10, 100], ["−1", "0", "1", "10", "100"])
-    right.set(xlabel="source spread", ylabel="one term's skewness, where finite", ylim=(-2, 200))
+    right.set(xlabel="source spread", ylabel="one term's skewness", ylim=(-2, 200))
     right.set_title("other sources")
     drawing.legend_above(figure, left)
 

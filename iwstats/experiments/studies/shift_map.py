@@ -57,7 +57,7 @@ def draw(figure: Figure, findings: Findings) -> None:
             box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1}
             axes.text(1.58, edge - 0.02, f"↓ infinite {name}", ha="right", va="top", bbox=box)
         axes.plot(0, 0.75, "k*", markersize=9, label="the paper's example")
-        axes.set(title=f"{title} at n = {N}", xlabel="source mean")
+        axes.set(title=f"{title} at n = {N}", xlabel="source mean", facecolor="0.85")
     grid[0].set_ylabel("source spread")
     drawing.legend_above(figure, grid[0])
 
