@@ -5,6 +5,6 @@ from .diagnostics import diagnose as diagnose
 from .diagnostics import select_model as select_model
 from .moments import empirical_moments as empirical_moments
 from .problem import Problem as Problem
-from .selection import simulate_selection as simulate_selection
 from .sampling import draw as draw
+from .selection import simulate_selection as simulate_selection
 from .simulation import simulate as simulate

@@ -51,11 +51,11 @@ def panels(figure: Figure, sizes: Sequence[int], **shared: Any) -> list[Axes]:
 
 def legend_above(figure: Figure, *axes: Axes) -> None:
     """One legend for the figure, with each label once."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for each in axes:
         entries |= dict(zip(*reversed(each.get_legend_handles_labels()), strict=True))
     columns = len(entries) if len(entries) < 6 else 3
-    figure.legend(list(entries.values()), list(entries), loc="outside upper center", ncols=columns)
+    figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns)
 
 
 def size_axis(axes: Axes, ticks: Sequence[int], label: str = "size of a data set, n") -> None:

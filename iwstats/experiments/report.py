@@ -46,7 +46,8 @@ def reproduce(
 ) -> dict[str, Any]:
     """Write the report and return its numbers. Nothing is written until all of it is ready."""
     study.prepare(folder)
-    evidence, files, sections, rulings = Evidence(settings), {}, {}, []
+    evidence, sections, rulings = Evidence(settings), {}, []
+    files: dict[str, bytes] = {}
     for each in STUDIES:
         findings = evidence.of(each)
         files |= each.files(findings)
@@ -76,7 +77,7 @@ def reproduce(
 
 
 def _page(results: dict[str, Any], files: dict[str, bytes]) -> str:
-    template = jinja2.Template(
+    template: jinja2.Template = jinja2.Template(
         resources.files(__package__).joinpath("report.html").read_text("utf-8"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,

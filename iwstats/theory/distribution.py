@@ -55,7 +55,7 @@ class SamplingDistribution:
         sums = self.n * np.clip(t, -1, 1e291)
         step = np.maximum(1e-3 * np.abs(sums - self._sum.start), 1e-290)
         rise = self._sum.smooth_cdf(sums + step) - self._sum.smooth_cdf(sums - step)
-        return np.maximum(self.n * rise / (2 * step), 0)
+        return np.asarray(np.maximum(self.n * rise / (2 * step), 0))
 
     def _ppf(self, q: Floats) -> Floats:
         if ((q < 0) | (q > 1)).any():

@@ -61,8 +61,8 @@ class Sum:
         smooth = self.law.smooth
         if self.law.atoms.low.tolist() != [0.0] or self.n == 1:
             return None
-        low, high = _likely_counts(np.array(self.n), smooth.total)
-        counts = np.arange(max(low, 1.0), high + 1.0)
+        low, high = map(int, _likely_counts(np.array(self.n), smooth.total))
+        counts = np.arange(max(low, 1), high + 1, dtype=np.float64)
         mean = np.average(smooth.middle, weights=smooth.mass)
         gaps = np.maximum(smooth.high - mean, mean - smooth.low)
         variance = np.average(gaps**2, weights=smooth.mass)

@@ -44,7 +44,7 @@ def compute(settings: Settings) -> Findings:
             rows.append({"domain": name, "class": y, "prior": prior, "median": float(median)})
     summary = (
         f"Class +1 has prior {rows[1]['prior']:.2f} and median {rows[1]['median']:.2f} in the "
-        f"source, and prior {rows[3]['prior']:.2f} and median {rows[3]['median']:.2f} in the target."
+        f"source, against {rows[3]['prior']:.2f} and {rows[3]['median']:.2f} in the target."
     )
     label = "x" if problem.dimension == 1 else "x along the slope"
     return Findings(summary, rows, {"x": x, "curves": curves, "label": label})

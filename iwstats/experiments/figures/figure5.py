@@ -36,7 +36,7 @@ def compute(settings: Settings) -> Findings:
 def draw(figure: Figure, findings: Findings) -> None:
     axes, at = figure.subplots(), np.arange(len(findings.rows))
     body, exact = findings.column("share in the body"), findings.column("exact share")
-    edge = {"edgecolor": drawing.GREY, "linewidth": 0.6}
+    edge: Row = {"edgecolor": drawing.GREY, "linewidth": 0.6}
     axes.bar(at - 0.19, body, 0.38, color=drawing.PALE_BLUE, label="body (underestimates)", **edge)
     axes.bar(at + 0.19, 1 - body, 0.38, color=drawing.PALE_ORANGE, hatch="//", label="tail", **edge)
     if exact[0] is not None:

@@ -5,7 +5,7 @@ from scipy import stats
 
 from iwstats import theory
 from iwstats.experiments import drawing
-from iwstats.experiments.study import Findings, Settings, Study
+from iwstats.experiments.study import Findings, Row, Settings, Study
 from iwstats.problem import Problem
 
 N = 2
@@ -13,7 +13,7 @@ RATIOS = (1.05, 1.15, 1.25, 4 / 3, 1.5, 1.75, 2, 2.5, 3)
 
 
 def compute(settings: Settings) -> Findings:
-    rows = []
+    rows: list[Row] = []
     for spread in (0.75, 1.0):
         for ratio in RATIOS:
             problem = Problem(stats.norm(0, ratio * spread), stats.norm(0, spread))
