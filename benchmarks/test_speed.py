@@ -1,0 +1,34 @@
+"""Times each side of each case. With --benchmark-disable, runs them once on small inputs."""
+
+import importlib.util
+
+import numpy as np
+import pytest
+
+from cases import TABLES
+
+SMALL = 2**-7
+SIDES = [
+    pytest.param(table, case, side, id=f"{table}-{case.name}-{side}".replace("`", ""))
+    for table, cases in TABLES.items()
+    for case in cases
+    for side in case.sides(SMALL)
+    # JAX is large, so only the bench environment installs it.
+    if side != "JAX" or importlib.util.find_spec("jax")
+]
+
+
+@pytest.mark.needs_jit
+@pytest.mark.parametrize(("table", "case", "side"), SIDES)
+def test_speed(table, case, side, benchmark):
+    sides = case.sides(SMALL if benchmark.disabled else 1)
+    ours = next(iter(sides.values()))
+    benchmark.extra_info.update(table=table, case=case.name, side=side, floor=case.floor)
+    if benchmark.enabled:
+        sides[side]()  # compiles
+    result = benchmark(sides[side])
+    if sides[side] is ours:
+        assert result is not None
+    elif result is not None:
+        # A ratio means nothing unless both sides do the same job.
+        np.testing.assert_allclose(result, ours(), case.rtol, 1e-12)
