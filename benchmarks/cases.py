@@ -138,11 +138,11 @@ INTERFACES = [
 @cache
 def _uncompiled(name):
     """A second copy of a kernel module, with the JIT off in it and in all that it calls."""
-    with mock.patch.dict(sys.modules), mock.patch.object(numba.config, "DISABLE_JIT", 1):
-        with mock.patch.object(iwstats, "kernels"):
-            for loaded in [key for key in sys.modules if key.startswith("iwstats.kernels")]:
-                del sys.modules[loaded]
-            return importlib.import_module(f"iwstats.kernels.{name}")
+    jit_off = mock.patch.object(numba.config, "DISABLE_JIT", 1)
+    with jit_off, mock.patch.dict(sys.modules), mock.patch.object(iwstats, "kernels"):
+        for loaded in [key for key in sys.modules if key.startswith("iwstats.kernels")]:
+            del sys.modules[loaded]
+        return importlib.import_module(f"iwstats.kernels.{name}")
 
 
 def kernel_case(name, module, call, twin, rtol=1e-9):

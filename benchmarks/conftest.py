@@ -4,9 +4,7 @@ from collections import defaultdict
 
 
 def duration(seconds):
-    unit, name = next(
-        p for p in ((1, "s"), (1e-3, "ms"), (1e-6, "µs")) if seconds >= p[0] or p[0] < 1e-3
-    )
+    unit, name = (1, "s") if seconds >= 1 else (1e-3, "ms") if seconds >= 1e-3 else (1e-6, "µs")
     return f"{seconds / unit:.3g} {name}"
 
 

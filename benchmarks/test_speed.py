@@ -28,7 +28,7 @@ def test_speed(table, case, side, benchmark):
         sides[side]()  # compiles
     result = benchmark(sides[side])
     if sides[side] is ours:
-        assert result is not None
+        assert not repr(result).startswith(("fail", "inconclusive", "nan"))
     elif result is not None:
         # A ratio means nothing unless both sides do the same job.
         np.testing.assert_allclose(result, ours(), case.rtol, 1e-12)
