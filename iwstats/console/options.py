@@ -117,14 +117,20 @@ def _distribution(name: str, text: str) -> Any:
     from scipy import stats
 
     if text.startswith("@"):
-        text = Path(text[1:]).read_text(encoding="utf-8-sig", errors="replace")
+        try:
+            text = Path(text[1:]).read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise ValueError(f"--{name} {text} is not UTF-8 text: save it as UTF-8") from None
     try:
-        call = ast.parse(text.strip().removeprefix("scipy.").removeprefix("stats."), mode="eval")
+        if not text.strip():
+            raise ValueError("it is empty")
+        call = ast.parse(text.strip(), f"--{name}", mode="eval")
         node = call.body if isinstance(call.body, ast.Call) else ast.Call(call.body, [], [])
-        family = getattr(stats, ast.unparse(node.func), None)
+        word = ast.unparse(node.func).removeprefix("scipy.").removeprefix("stats.")
+        family = getattr(stats, word, None)
         if not (isinstance(family, stats.rv_continuous) or family is stats.multivariate_normal):
-            raise ValueError(f"SciPy has no continuous distribution {ast.unparse(node.func)!r}")
-        keywords = {str(word.arg): ast.literal_eval(word.value) for word in node.keywords}
+            raise ValueError(f"SciPy has no continuous distribution {word!r}")
+        keywords = {str(each.arg): ast.literal_eval(each.value) for each in node.keywords}
         return family(*map(ast.literal_eval, node.args), **keywords)
     except (SyntaxError, TypeError, ValueError) as error:
         raise ValueError(f"--{name} must be a call like 't(5, 0, 0.75)': {error}") from None

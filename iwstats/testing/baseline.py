@@ -127,6 +127,8 @@ def _text(baseline: Baseline) -> str:
 def _parse(content: bytes) -> Baseline:
     if len(content) > MAX_BYTES:
         raise ValueError(f"is not a baseline: it is over the limit of {MAX_BYTES // 10**6} MB")
+    if not content.strip():
+        raise ValueError("is not a baseline: it is empty")
     try:
         document = json.loads(content)
     except (ValueError, RecursionError) as error:
@@ -172,9 +174,13 @@ def _entry(entry: Any) -> tuple[Probe, Behaviour]:
 
 
 def _field(entry: Any, key: str, kind: type) -> Any:
-    if not isinstance(entry, dict) or type(entry.get(key)) is not kind:
+    value = entry.get(key) if isinstance(entry, dict) else None
+    # JSON has one kind of number, so a program that rewrites the file may spell 1 as 1.0.
+    if kind is int and type(value) is float and value.is_integer():
+        return int(value)
+    if type(value) is not kind:
         raise ValueError(f'"{key}" is missing or of the wrong type')
-    return entry[key]
+    return value
 
 
 def _numbers(key: str, values: list[Any]) -> Column:

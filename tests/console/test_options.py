@@ -39,8 +39,18 @@ def test_options_describe_a_problem(arguments, changes):
 
 
 def test_a_domain_can_come_from_a_file(tmp_path):
-    (tmp_path / "source").write_text("t(5,\r\n 0, 2)\r\n", encoding="utf-8-sig")
+    (tmp_path / "source").write_text("# mine\r\nstats.t(5,\r\n 0, 2)\r\n", encoding="utf-8-sig")
     assert repr(parse("--source", f"@{tmp_path / 'source'}")) == repr(parse("--source", "t(5,0,2)"))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(b"\n", "it is empty"), ("norm".encode("utf-16"), "not UTF-8"), (b"t(5,\n0 2)", "line 2")],
+)
+def test_a_bad_file_is_refused_with_the_cause(tmp_path, content, message):
+    (tmp_path / "source").write_bytes(content)
+    with pytest.raises(ValueError, match=message):
+        parse("--source", f"@{tmp_path / 'source'}")
 
 
 @pytest.mark.parametrize(

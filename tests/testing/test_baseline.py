@@ -79,7 +79,7 @@ def test_a_file_saved_again_reads_the_same(tmp_path, encoding, newline):
 
 def test_a_reformatted_file_reads_the_same(tmp_path):
     text = json.dumps(json.loads(FROZEN.read_text()), indent=4, sort_keys=True)
-    (tmp_path / "b.json").write_text(text.replace(".0,", ","))
+    (tmp_path / "b.json").write_text(text.replace(".0,", ",").replace('"n": 3', '"n": 3.0'))
     assert Baseline.load(tmp_path / "b.json") == Baseline.load(FROZEN)
 
 
@@ -89,6 +89,8 @@ def test_a_reformatted_file_reads_the_same(tmp_path):
         ('"version": 1', '"version": 2', "version 2, newer than 1: upgrade"),
         ('"version": 1', '"version": 0', "there is no version 0"),
         ('"version": 1', '"version": true', '"version" is missing or of the wrong type'),
+        ('"n": 3', '"n": 3.5', '"n" is missing or of the wrong type in probe 2'),
+        (FROZEN.read_text(), "\n", "it is empty"),
         ("iwstats baseline", "other", "is not a baseline"),
         ('"estimate": 8.0', '"estimate": 8.1', "edited"),
         ("[1.0,1.0,4.0]", "[1.0,1.0,5.0]", "edited"),

@@ -40,7 +40,9 @@ def test_variance_and_skewness_are_about_the_estimators_own_mean(budget):
 
 
 def test_a_gross_fault_stops_early(budget):
-    gross, slight = (check_unbiased(times(f), PAPER, 8, **budget(f)) for f in (2, 1.005))
+    gross, slight = (
+        check_unbiased(times(f), PAPER, 8, rtol=0.002, **budget(f)) for f in (2, 1.002)
+    )
     assert gross.outcome == slight.outcome == "fail"
     assert gross.repetitions < slight.repetitions / 5
 
