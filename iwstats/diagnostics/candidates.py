@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from iwstats import estimators, validation
 from iwstats.diagnostics import arguments
-from iwstats.diagnostics.intervals import limits
+from iwstats.diagnostics.intervals import limits, overreach
 from iwstats.diagnostics.result import percent
 from iwstats.estimators.arguments import pack_one
 from iwstats.kernels.jit import Floats
@@ -123,9 +123,15 @@ def select_model(
 def _least_excess(loss: Floats, best: Floats, weights: Floats, tail: float) -> float:
     # Halves, because a difference of finite losses can overflow.
     halves = np.where(weights > 0, loss / 2 - best / 2, 0.0)
-    # A row not yet seen may favour this candidate by as much as any row favours either.
-    floor = -float(abs(halves).max()) or -math.inf
-    return 2 * limits(halves[None], weights[None], tail, (floor, math.inf))[0].item()
+    gaps = abs(halves[halves != 0])
+    if not gaps.size:
+        return -math.inf
+    # A row not yet seen may favour this candidate, even if none so far does: by twice its best
+    # row or the usual gap, up to the widest gap. For 0-1 loss that gives the sign test.
+    favour = min(2 * float(max(-halves.min(), (gaps / gaps.size).sum())), float(gaps.max()))
+    floor = -favour * float(1 + overreach(estimators.effective_sample_size(weights)))
+    low, _ = limits(halves[None], weights[None], tail, (floor, math.inf))
+    return 2 * float(low[0])
 
 
 def _columns(losses: Any, rows: int, axis: int | None) -> dict[Hashable, Floats]:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from iwstats import estimators, validation
 from iwstats.diagnostics import arguments, reading
+from iwstats.diagnostics.exactness import doubts
 from iwstats.diagnostics.intervals import Bounds, limits
 from iwstats.diagnostics.result import FEW_ROWS, Diagnosis, Interval
 from iwstats.estimators.arguments import from_logs
@@ -56,7 +57,7 @@ def diagnose(
     bounds = None if bounds is None else _bounds(bounds, loss)
     relative = arguments.relative(weights, log)
     ratios = from_logs(weights, 0.0) if log and exact_weights else weights
-    doubt = _doubt(ratios) if exact_weights else None
+    doubt = doubts(ratios[None])[0] if exact_weights else ""
     exact = bool(exact_weights) and not doubt
     low, high = limits(loss[None], (ratios if exact else relative)[None], tail, bounds, exact)
 
@@ -109,15 +110,3 @@ def _bounds(bounds: ArrayLike, loss: Floats) -> Bounds:
             "widen the bounds"
         )
     return low, high
-
-
-def _doubt(ratios: Floats) -> str | None:
-    """Why these are unlikely to be density ratios, whose mean under the source is 1."""
-    # A ratio of 1e100 has a chance of at most 1e-100, and its square would overflow further on.
-    if not ratios.min() < 1 < ratios.max() < 1e100:
-        return "they are not spread around 1"
-    mean = ratios.mean()
-    if abs(mean - 1) < 1e-6:
-        return "their mean is 1 to six digits, as after rescaling"
-    low, high = limits(ratios[None], np.ones((1, len(ratios))), 1e-4)
-    return None if low[0] < 1 < high[0] else f"their mean, {mean:.3g}, is too far from 1"

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -63,7 +64,8 @@ def _cells(text: str, delimiter: str) -> list[str]:
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", name.casefold().lstrip("#").strip())
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"[\s_-]+", "_", plain.lstrip("#").strip())
 
 
 def _roles(names: list[str], wanted: Wanted) -> dict[str, list[int]]:

@@ -18,9 +18,6 @@ Bounds = tuple[float, float]
 
 # With no more effective rows than this, a sample says nothing of its own spread.
 FEWEST_ROWS = 2
-# The added row's loss passes the extreme seen by _REACH/(effective rows − 1) times that extreme's
-# distance from the estimate, because the extremes of a few rows are not yet extreme.
-_REACH = 5
 
 
 class _Side(NamedTuple):
@@ -31,6 +28,11 @@ class _Side(NamedTuple):
 
 # Losses are skewed to the right, so the least one seen lies close to the estimate.
 _SIDES = _Side(-1, mass=0.6, least_reach=1), _Side(1, mass=0.8, least_reach=0)
+
+
+def overreach(effective_size: Floats | float) -> Floats:
+    """The share by which the added row outdoes the extreme seen, as few rows show no extremes."""
+    return 5 / np.maximum(np.subtract(effective_size, 1), 1)
 
 
 def limits(
@@ -52,7 +54,7 @@ def limits(
     estimate = estimators.self_normalized(loss, weights).clip(least, most)
     loss -= estimate[:, None]
     size = estimators.effective_sample_size(weights)
-    reach = _REACH / np.maximum(size - 1, 1)
+    reach = overreach(size)
     margin = _exact_margin if exact else _scale_free_margin
 
     def limit(side: _Side, seen: Floats, edge: Floats | float) -> Floats:

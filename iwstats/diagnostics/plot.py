@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -15,7 +16,7 @@ from iwstats.diagnostics.result import FEW_ROWS, Diagnosis, percent
 from iwstats.kernels.jit import Floats
 
 # Column names are the user's text, in which $ is a dollar sign.
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "text.parse_math": False,
     "text.usetex": False,
     "axes.spines.top": False,
@@ -33,7 +34,8 @@ def render(
     with matplotlib.rc_context(_STYLE):
         height = 0.5 + 0.3 * min(len(found), 100)
         figure = Figure(figsize=(9, 4.4 + height), layout="constrained")
-        upper, lower = figure.subfigures(2, height_ratios=[height + 0.8, 3.6])
+        grid = figure.add_gridspec(2, height_ratios=[height + 0.8, 3.6])
+        upper, lower = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
         shares = contributions(loss, relative)
         order = np.argsort(shares)[::-1]
         rows, concentration = lower.subplots(1, 2)

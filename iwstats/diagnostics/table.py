@@ -49,7 +49,7 @@ def read_table(
 
     numerals = Numerals(decimal, header.delimiter)
     columns = {index: array("d") for index in sorted([*header.losses, header.weight])}
-    numbers, last = array("q"), []
+    numbers = array("q")
     for line, last in _rows(lines, header, notes):
         numbers.append(line)
         for index, column in columns.items():

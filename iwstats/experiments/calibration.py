@@ -7,11 +7,12 @@ from typing import Any
 
 import click
 import numpy as np
-from scipy import stats
+from scipy import optimize, stats
 
 from iwstats import estimators, theory
 from iwstats.console import options, output, running
-from iwstats.diagnostics import diagnose, select_model
+from iwstats.diagnostics import select_model
+from iwstats.diagnostics.exactness import doubts
 from iwstats.diagnostics.intervals import limits
 from iwstats.kernels.jit import Floats
 from iwstats.problem import LOSSES, PAPER_THETA, Problem
@@ -23,8 +24,8 @@ Limits = tuple[Floats, Floats]
 
 SIZES = (16, 64, 256, 1024)
 _TAIL = 0.025
-# The peers that must be called once a data set see only the first so many.
-_SLOW_RUNS = 400
+# BCa is slow, so it sees only the first data sets of a cell.
+_BCA_RUNS = 300
 
 
 def _gaussian(mean: float, std: float, theta: float = PAPER_THETA, slope: float = 1) -> Problem:
@@ -68,9 +69,8 @@ def bca_limits(terms: Floats, rng: np.random.Generator) -> Limits:
     return low, high
 
 
-def _exact_limits(loss: Floats, weights: Floats) -> Limits:
-    found = [diagnose(*each, exact_weights=True) for each in zip(loss, weights, strict=True)]
-    low, high = np.transpose([each.interval for each in found])
+def exact_limits(loss: Floats, weights: Floats, default: Limits) -> Limits:
+    low, high = np.where(doubts(weights) == "", limits(loss, weights, _TAIL, exact=True), default)
     return low, high
 
 
@@ -80,8 +80,8 @@ def score(
     """Each method's coverage, and its median width in units of `width`."""
     methods = {"default": limits(loss, weights, _TAIL), "t": t_limits(loss * weights)}
     if peers:
-        few = loss[:_SLOW_RUNS], weights[:_SLOW_RUNS]
-        methods |= {"exact": _exact_limits(*few), "BCa": bca_limits(few[0] * few[1], rng)}
+        methods["exact"] = exact_limits(loss, weights, methods["default"])
+        methods["BCa"] = bca_limits((loss * weights)[:_BCA_RUNS], rng)
     # No interval that ignores the weights' scale can be much narrower than this.
     row = {"self-normalised range": _range(estimators.self_normalized(loss, weights)) / width}
     for name, (low, high) in methods.items():
@@ -107,7 +107,7 @@ def _range(estimates: Floats) -> float:
 def randhie(by: str, strength: float, runs: int, rng: np.random.Generator, peers: bool) -> Row:
     """300 patients, kept with log odds that fall by `strength` a standard deviation of `by`."""
     try:
-        from statsmodels.datasets import randhie
+        from statsmodels.datasets import randhie  # type: ignore[import-untyped]
     except ImportError:
         raise ValueError("the randhie study needs statsmodels: pip install statsmodels") from None
     data = randhie.load_pandas().data
@@ -125,23 +125,35 @@ def randhie(by: str, strength: float, runs: int, rng: np.random.Generator, peers
     return {"selected by": by, "strength": strength, "k under 0.7": passed, **figures}
 
 
-def selection(problem: Problem, n: int, runs: int, rng: np.random.Generator) -> Row:
-    """How often the truly best of five classifiers is the winner, and how often plausible."""
-    # 0-1 loss ignores the size of theta, so in one dimension only its sign can differ.
+def ladder(problem: Problem) -> list[Problem]:
+    """Five classifiers. 0-1 loss ignores the size of theta, so it gets the two signs."""
     thetas = (-1, 1) if problem.loss == "zero_one" else (0.3, 0.6, 0.9, 1.3, 1.8)
-    models = [problem.replace(theta=theta) for theta in thetas]
-    truth = np.argmin([theory.target_risk(model) for model in models])
+    return [problem.replace(theta=theta) for theta in thetas]
+
+
+def tie(problem: Problem) -> list[Problem]:
+    """A timid classifier and a bold one of the same risk: the hardest case for `select_model`."""
+    risk = theory.target_risk(problem)
+    bold = optimize.brentq(lambda t: theory.target_risk(problem.replace(theta=t)) - risk, 0.4, 50)
+    return [problem, problem.replace(theta=bold)]
+
+
+def selection(models: list[Problem], n: int, runs: int, rng: np.random.Generator) -> Row:
+    """How often the truly best model wins, and is plausible. Of tied ones, the unluckier counts."""
+    risks = np.array([theory.target_risk(model) for model in models])
     # One seed gives every candidate the same rows.
     seed = rng.integers(2**63)
     data = [draw(model, n, runs, rng=seed) for model in models]
     losses = np.stack([each.loss for each in data], axis=1)
     chosen = [select_model(*each, axis=1) for each in zip(losses, data[0].weights, strict=True)]
+    truths = np.flatnonzero(np.isclose(risks, risks.min()))
     return {
-        "problem": repr(problem),
+        "problem": repr(models[0]),
         "n": n,
-        "wins": float(np.mean([each.best == truth for each in chosen])),
-        "plausible": float(np.mean([truth in each.plausible for each in chosen])),
-        "share kept": float(np.mean([len(each.plausible) for each in chosen])) / len(models),
+        "wins": min(sum(each.best == truth for each in chosen) for truth in truths) / runs,
+        "plausible": min(sum(truth in each.plausible for each in chosen) for truth in truths)
+        / runs,
+        "share kept": sum(len(each.plausible) for each in chosen) / len(models) / runs,
     }
 
 
@@ -160,9 +172,11 @@ def summary(rows: list[Row]) -> list[Row]:
 
 
 @click.command()
-@click.argument("study", type=click.Choice(["tuned", "held-out", "severe", "randhie", "selection"]))
-@click.option("--runs", type=click.IntRange(2), default=4000, show_default=True)
-@click.option("--peers", is_flag=True, help=f"Add BCa and exact weights, on {_SLOW_RUNS} runs.")
+@click.argument(
+    "study", type=click.Choice(["tuned", "held-out", "severe", "randhie", "ladder", "tie"])
+)
+@click.option("--runs", type=click.IntRange(2), default=2000, show_default=True)
+@click.option("--peers", is_flag=True, help=f"Add exact weights, and BCa on {_BCA_RUNS} runs.")
 @options.seed_option
 @options.json_option
 def command(study: str, runs: int, peers: bool, seed: int, as_json: bool) -> None:
@@ -173,9 +187,13 @@ def command(study: str, runs: int, peers: bool, seed: int, as_json: bool) -> Non
     if study == "randhie":
         biases = itertools.product(("prediction", "diseases", "outcome"), (0.5, 1.5))
         measure, cases = randhie, [(*bias, runs, rng, peers) for bias in biases]
-    elif study == "selection":
-        problems = [_gaussian(*source) for source in ((0, 0.75), (0, 1.25), (0.75, 1))]
-        measure, cases = selection, [(*each, runs, rng) for each in _cells(problems)]
+    elif study in ("ladder", "tie"):
+        cells = _cells([_gaussian(*source) for source in ((0, 0.75), (0, 1.25), (0.75, 1))])
+        if study == "ladder":
+            sets = [(ladder(problem), n) for problem, n in cells]
+        else:
+            sets = [(tie(problem), n) for problem, n in cells if problem.loss != "zero_one"]
+        measure, cases = selection, [(*each, runs, rng) for each in sets]
     else:
         problems = shifts()[study.replace("-", " ")]
         measure, cases = cell, [(*each, runs, rng, peers) for each in _cells(problems)]

@@ -45,6 +45,10 @@ def test_unweighted_errors_get_the_sign_test_with_one_shared_error_rate(lost, wo
     assert (1 in chosen.plausible) == (p > 0.05 / copies)
 
 
+def test_a_candidate_is_not_saved_by_its_own_worst_row():
+    assert select_model([BASE, BASE + 1 + 1e4 * (BASE == 0)], WEIGHTS).plausible == (0,)
+
+
 def test_what_cannot_be_told_apart_is_kept():
     assert select_model([BASE, BASE], WEIGHTS).plausible == (0, 1)
     assert select_model([[0], [9]], [1]).plausible == (0, 1)

@@ -62,13 +62,17 @@ def test_real_data_are_covered_where_the_t_interval_fails(rng):
 
 
 def test_the_truly_best_candidate_stays_plausible(rng, monkeypatch):
-    problem = Problem.paper()
-    assert keeps(0.95, calibration.selection(problem, 16, 300, rng)["plausible"], 300)
+    models = calibration.tie(Problem.paper())
+    assert keeps(0.95, calibration.selection(models, 64, 300, rng)["plausible"], 300)
     monkeypatch.setattr(candidates, "_least_excess", lambda *_: 1.0)
-    assert not keeps(0.95, calibration.selection(problem, 16, 300, rng)["plausible"], 300)
+    assert not keeps(0.95, calibration.selection(models, 64, 300, rng)["plausible"], 300)
 
 
-def test_the_study_measures_the_interval_that_users_get(rng):
+@pytest.mark.parametrize("scale", [1, 9])
+def test_the_study_measures_the_intervals_that_users_get(rng, scale):
     data = draw(Problem.paper(), 64, 5, rng=rng)
-    found = [diagnose(*each).interval for each in zip(data.loss, data.weights, strict=True)]
-    assert np.transpose(limits(data.loss, data.weights, 0.025)) == pytest.approx(np.array(found))
+    loss, weights = data.loss, data.weights * scale
+    default = limits(loss, weights, 0.025)
+    for exact, study in enumerate([default, calibration.exact_limits(loss, weights, default)]):
+        found = [diagnose(*each, exact_weights=exact) for each in zip(loss, weights, strict=True)]
+        assert np.transpose(study) == pytest.approx(np.array([each.interval for each in found]))

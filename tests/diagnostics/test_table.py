@@ -63,6 +63,7 @@ def test_columns_are_found_by_name():
     assert (found.log, found.weights[0]) == (True, -math.inf)
     found = read("a,A,weight,lw\n1,2,3,-4\n", losses=["A"], log_weight="LW")
     assert (found.losses["A"][0], found.weights[0], found.log) == (2, -4, True)
+    assert list(read("cou\u0302t,weight\n1,2\n", losses=["Coût"]).losses) == ["cou\u0302t"]
 
 
 @pytest.mark.parametrize(
