@@ -25,12 +25,17 @@ _STYLE: dict[Any, Any] = {
 }
 _BLUE, _ORANGE = "#0072b2", "#d55e00"
 _MOST_DOTS = 20_000
+# Beyond this Matplotlib's axes overflow.
+_LARGEST = 1e300
 
 
 def render(
     found: Mapping[str, Diagnosis], best: str, loss: Floats, relative: Floats, form: str
 ) -> bytes:
     """A file in the format `form`. The lower panels show `loss`, the losses of `best`."""
+    limits = np.array([each.interval for each in found.values()])
+    if max(abs(loss).max(), abs(limits[np.isfinite(limits)]).max(initial=0)) > _LARGEST:
+        raise ValueError(f"cannot plot values past {_LARGEST:g}: rescale the losses")
     with matplotlib.rc_context(_STYLE):
         height = 0.5 + 0.3 * min(len(found), 100)
         figure = Figure(figsize=(9, 4.4 + height), layout="constrained")

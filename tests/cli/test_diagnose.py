@@ -80,6 +80,7 @@ def test_the_plot_has_the_format_of_its_name(command, write, name, magic):
     [
         ("bad.csv", "line 3, column 'weight'"),
         ("zero.csv", "all zero"),
+        ("huge.csv --plot a.png", "cannot plot"),
         ("none.csv", "No such file"),
         (".", "directory"),
         ("a.csv --loss error", "no column is named 'error'"),
@@ -92,6 +93,7 @@ def test_the_plot_has_the_format_of_its_name(command, write, name, magic):
 def test_bad_input_gets_one_line(command, write, arguments, words):
     write("a.csv", csv(loss=LOSS, weight=WEIGHTS))
     write("bad.csv", "loss,weight\n1,1\n1,-1\n")
+    write("huge.csv", "loss,weight\n1e308,1\n-1e308,1\n")
     write("zero.csv", "loss,weight\n1,0\n")
     assert words in command(f"diagnose {arguments}").error
 
