@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from iwstats import estimators
-from iwstats.diagnostics.saddlepoint import upper_quantile
+from iwstats.diagnostics.saddlepoint import dot, upper_quantile
 from iwstats.kernels.jit import Floats
 
 Bounds = tuple[float, float]
@@ -85,8 +85,8 @@ def _exact_margin(values: Floats, weights: Floats, mass: float, tail: float) -> 
     mean = (weights.sum(axis=1) + mass * largest) / (weights.shape[1] + mass)
     centred, added = weights - mean[:, None], largest - mean
     # The c of least variance, with the added row counted. Left free, it overfits small samples.
-    squares = np.vecdot(centred, centred) + mass * added**2
-    products = np.vecdot(centred, weights * values) + mass * added * largest
+    squares = dot(centred, centred) + mass * added**2
+    products = dot(centred, weights * values) + mass * added * largest
     c = np.divide(products, squares, out=np.zeros_like(mean), where=squares > 0)
     c = c.clip(values.min(axis=1), values.max(axis=1))
     terms = weights * (values - c[:, None]) + c[:, None]

@@ -9,7 +9,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from iwstats.diagnostics.diagnosis import contributions
 from iwstats.diagnostics.result import FEW_ROWS, Diagnosis, percent
@@ -90,7 +90,7 @@ def _concentration(axes: Axes, shares: Floats) -> None:
     axes.set(title="What the estimate rests on", xscale="log", ylim=(0, 1.02))
     axes.set(xlabel="number of largest rows", ylabel="share of weight × |loss|")
     # The default labels of a log axis are mathtext, which is switched off.
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.tick_params(axis="x", which="minor", labelbottom=False)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.legend(loc="upper left")

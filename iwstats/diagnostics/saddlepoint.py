@@ -27,7 +27,7 @@ def upper_quantile(values: Floats, weights: Floats, mass: float, tail: float) ->
     total = weights.sum(axis=1) + mass
     centre = mass / total
     terms, work = weights * (values - centre[:, None]), np.empty_like(values)
-    variance = np.vecdot(terms, terms) + mass * (1 - centre) ** 2
+    variance = dot(terms, terms) + mass * (1 - centre) ** 2
     # The saddlepoint grows nearly in step with t − centre, so each one starts from the last.
     rate = total / variance
 
@@ -37,7 +37,7 @@ def upper_quantile(values: Floats, weights: Floats, mass: float, tail: float) ->
         np.add(work, 1, out=work)
         np.divide(terms, work, out=work)
         added = 1 / (1 - tilt)
-        return work.sum(axis=1) + mass * added, np.vecdot(work, work) + mass * added**2
+        return work.sum(axis=1) + mass * added, dot(work, work) + mass * added**2
 
     def excess(t: Floats) -> tuple[Floats, Floats]:
         """r* − z, and the slope of r, which is close to that of r*."""
@@ -47,7 +47,7 @@ def upper_quantile(values: Floats, weights: Floats, mass: float, tail: float) ->
         tilt = _root(score, np.zeros_like(t), rate * (t - centre) * (1 - t))
         rate[:] = tilt / ((t - centre) * (1 - t))
         u = tilt * np.sqrt(score(tilt)[1])
-        tilted = total + tilt * (np.vecdot(weights, work) + mass / (1 - tilt))
+        tilted = total + tilt * (dot(weights, work) + mass / (1 - tilt))
         np.multiply(terms, -tilt[:, None], out=work)
         r = np.sqrt(2 * (np.log1p(work, out=work).sum(axis=1) + mass * np.log1p(-tilt)))
         return r + np.log(u / r) / r - z, tilt * tilted / ((1 - t) * r)
@@ -55,6 +55,12 @@ def upper_quantile(values: Floats, weights: Floats, mass: float, tail: float) ->
     # At the very centre r* is 0/0. The search takes NaN as "too low".
     with np.errstate(invalid="ignore", divide="ignore"):
         return _root(excess, centre, centre + z * np.sqrt(variance) / total)
+
+
+def dot(a: Floats, b: Floats) -> Floats:
+    """Each line's inner product. Not by BLAS, whose bits depend on its number of threads."""
+    products: Floats = np.einsum("ij,ij->i", a, b)
+    return products
 
 
 def _root(function: Callable[[Floats], tuple[Floats, Floats]], low: Floats, x: Floats) -> Floats:
