@@ -28,6 +28,8 @@ SAMPLES = {
     "variance overflows": (SKEWED - 5) / 10 * LARGEST,
     "variance underflows": SKEWED * 1e-307,
     "one huge negative value": np.array([1.0, -1e300, 0.0, 2.0, 3.0, 4.0, 5.0]),
+    "a constant at the mean": np.array([3.0, 3.0, 3.0, 1.0, 0.0, 9.0, 2.0]),
+    "and after the rest": np.array([1.0, 0.0, 8.0, 3.0, 3.0, 3.0, 3.0]),
     "constant parts": np.array([5.0, 5.0, 5.0, 2.0, 2.0, 2.0, 2.0]),
 }
 each_sample = pytest.mark.parametrize("x", SAMPLES.values(), ids=SAMPLES)
@@ -101,6 +103,14 @@ def test_a_constant_has_no_skewness(value, n):
     result = empirical_moments([value] * n)
     for moments in (result, result.merge(result)):
         np.testing.assert_equal(fields(moments), (value, 0, math.nan, math.nan))
+
+
+def test_one_outlier_moves_a_vast_samples_mean_by_the_right_amount():
+    vast, outlier = empirical_moments([0]), empirical_moments([1])
+    for _ in range(40):
+        vast = vast.merge(vast)
+    for merged in (vast.merge(outlier), outlier.merge(vast)):
+        assert merged.mean == pytest.approx(1 / (2**40 + 1), rel=1e-14, abs=0)
 
 
 def test_means_at_opposite_ends_of_the_floats_merge():

@@ -30,20 +30,18 @@ def pack_one(name: str, values: ArrayLike, axis: int) -> tuple[Batch, Floats]:
 
 
 def check_loss(batch: Batch, loss: Floats) -> None:
-    if not -math.inf < loss.min(initial=0) <= loss.max(initial=0) < math.inf:
-        batch.refuse("loss", "finite", loss, np.isfinite(loss))
+    batch.refuse("loss", "finite", loss, np.isfinite(loss))
 
 
 def check_weights(batch: Batch, weights: Floats, log: bool) -> None:
-    # The effective size is NaN for any invalid weights, and is quicker than NumPy's extremes.
+    # The effective size is NaN for any invalid weights, and is quicker than NumPy's comparisons.
     if not log and not estimators.attempt(
         wide.EFFECTIVE_SIZE, weights, weights, np.empty(len(weights))
     ):
         return
     zero, rule = (-math.inf, "finite or -inf") if log else (0.0, "finite and at least 0")
+    batch.refuse("weights", rule, weights, (weights >= zero) & (weights < math.inf))
     largest = weights.max(axis=1)
-    if not zero <= weights.min(initial=0) <= largest.max(initial=0) < math.inf:
-        batch.refuse("weights", rule, weights, (weights >= zero) & (weights < math.inf))
     if (largest == zero).any():
         raise ValueError(
             f"weights{batch.place(int(largest.argmin()))} are all zero: "

@@ -102,3 +102,8 @@ def test_a_long_sum_keeps_its_digits():
     # Added one by one, this many tenths are wrong in the twelfth digit.
     tenths = np.full(16 * kernels._BLOCK, 0.1)
     assert estimators.unweighted(tenths) == pytest.approx(0.1, rel=3e-13, abs=0)
+
+
+def test_a_weight_that_underflows_is_no_error_and_adds_nothing_to_the_effective_size():
+    with np.errstate(all="raise"):
+        assert estimators.effective_sample_size([0, -800, 0], log=True) == 2

@@ -1,6 +1,7 @@
 """Data whose sums overflow, underflow or cancel, against exact rational arithmetic."""
 
 import math
+import tracemalloc
 from decimal import Decimal
 from fractions import Fraction
 from unittest import mock
@@ -30,9 +31,12 @@ CASES = {
     "products vanish": (LOSS * 1e-200, WEIGHTS * 1e-200),
     "products vanish around a loss of 0": ((LOSS - 7) * 1e-200, WEIGHTS * 1e-200),
     "one weight dwarfs the rest": ([1, 2, 0], [1, 3, 1e200]),
-    "one weight dwarfs huge ones": ([1e9, 2e9, 0], [1e300, 3e300, LARGEST]),
+    "one weight dwarfs huge losses": ([1e200, 2e200, 7e200], [1, 3, 1e200]),
+    "a middling weight dwarfs one loss": ([5, 1e300, 3], [1e-30, 2e-30, 1e-10]),
     "the only loss has a tiny weight": ([0, 1e300, 0], [1e300, 1e-100, 1]),
     "equal huge weights": ([0.5, 0.25, 1], [LARGEST] * 3),
+    "equal weights whose mean rounds": (np.arange(7) / 8, [LARGEST / 1.1] * 7),
+    "more of them": (np.arange(13) / 16, [LARGEST / 1.7] * 13),
     "equal tiny weights": ([1e-10, 2e-10, 4e-10], [1e-290] * 3),
     "weights differ in the last bit": ([1, 2, 4], [1, 1, 1 + 2.0**-52]),
     "as do those of huge losses": ([1e308, 5e307, -1e308], [1, 1, 1 + 2.0**-52]),
@@ -129,6 +133,21 @@ def test_log_weights_too_long_to_copy_give_the_same_result(name):
         mock.patch.object(closed_form, "from_logs", side_effect=AssertionError("copied")),
     ):
         assert call(name, LOSS, logs, log=True) == pytest.approx(expected, rel=1e-13)
+
+
+def test_log_weights_are_copied_only_once():
+    logs = np.zeros(kernels._BLOCK)
+    estimators.effective_sample_size(logs, log=True)
+    tracemalloc.start()
+    estimators.effective_sample_size(logs, log=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.5 * logs.nbytes
+
+
+def test_log_weights_that_round_to_one_weight_are_equal():
+    found = estimators.control_variate([LARGEST, -LARGEST / 2], [1e-30, 0], log=True)
+    assert found == pytest.approx(LARGEST / 4)
 
 
 def test_trouble_in_the_first_of_several_blocks_is_noticed():

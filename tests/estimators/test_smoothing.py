@@ -7,7 +7,7 @@ import pytest
 from arviz_stats.base import array_stats
 from scipy import special, stats
 
-from iwstats.estimators import pareto_k, pareto_smooth, pareto_smoothed, weighted
+from iwstats.estimators import KERNELS, pareto_k, pareto_smooth, pareto_smoothed, weighted
 from iwstats.kernels import pareto
 
 import twins
@@ -46,7 +46,8 @@ def test_weights_that_differ_in_their_last_bits_are_told_apart():
     steps = np.r_[np.arange(26.0), 30, 40, 70, 150]
     for shift in range(4):
         assert pareto_k(1 + (steps + shift) * 2.0**-52) == pytest.approx(pareto_k(steps))
-    assert pareto_k(steps * 5e-324) == pytest.approx(pareto_k(steps))
+    for weights in (steps, np.r_[np.zeros(25), 1, 2, 4, 9, 20]):
+        assert pareto_k(weights * 5e-324) == pytest.approx(pareto_k(weights))
 
 
 @pytest.mark.parametrize("largest", [1e-300, 1e-20, 7, 1e150, LARGEST])
@@ -85,6 +86,18 @@ def test_a_tail_may_span_dozens_of_decades(step):
     result = pareto_smooth(weights)
     assert result.k == pytest.approx(k, rel=1e-12)
     np.testing.assert_allclose(result.weights, smoothed, 1e-9)
+
+
+def test_most_of_a_long_tail_may_dwarf_its_quartile():
+    weights = np.r_[np.linspace(1, 2, 85), np.geomspace(1e50, 1e60, 15)]
+    assert pareto_k(weights) == pytest.approx(twins.pareto_smooth(weights)[1], rel=1e-12)
+
+
+def test_the_kernel_fits_nothing_to_a_weight_that_overflowed():
+    # The pipeline does not validate, and must not be handed a plausible number.
+    weights, out = np.array([[*range(1, 25), math.inf]]), np.zeros(1)
+    KERNELS[pareto_smoothed](np.ones_like(weights), weights, out)
+    assert not math.isfinite(out[0])
 
 
 def test_a_tail_may_span_more_than_a_float():
