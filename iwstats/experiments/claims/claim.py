@@ -1,5 +1,6 @@
 """A claim of the paper, the evidence on it, and the rule that turns evidence into a status."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -67,9 +68,12 @@ def status(cases: list[Case]) -> Status:
 
 def where(cases: list[Case]) -> str:
     """The settings in which the cases are true, and those in which they are false."""
+    names = [case.setting.split() for case in cases]
+    shared = os.path.commonprefix(names)
+    rests = [" ".join(name[len(shared) :]) for name in names]
     parts = [
-        f"{word} for {'; '.join(settings)}."
-        for word, value in (("True", True), ("False", False))
-        if (settings := [case.setting for case in cases if case.true == value])
+        " ".join([word, *shared, "; ".join(settings)]) + "."
+        for word, value in (("True for", True), ("False for", False))
+        if (settings := [r for r, case in zip(rests, cases, strict=True) if case.true == value])
     ]
     return " ".join(parts)
