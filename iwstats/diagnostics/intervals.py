@@ -27,7 +27,7 @@ class _Side(NamedTuple):
 
 
 # Losses are skewed to the right, so the least one seen lies close to the estimate.
-_SIDES = _Side(-1, mass=0.6, least_reach=1), _Side(1, mass=0.8, least_reach=0)
+_SIDES = _Side(-1, mass=0.7, least_reach=1), _Side(1, mass=0.8, least_reach=0)
 
 
 def overreach(effective_size: Floats | float) -> Floats:
@@ -66,7 +66,7 @@ def limits(
         else:
             stretched = abs(seen - estimate) * (1 + np.maximum(reach, side.least_reach))
             distance = np.minimum(np.maximum(stretched, reach * (most - least) / 2), room)
-            mass, blind = 1.0 if exact else side.mass, (distance == 0) | (size <= FEWEST_ROWS)
+            mass, blind = side.mass, (distance == 0) | (size <= FEWEST_ROWS)
         values = loss / np.where(blind, math.inf, side.sign * distance)[:, None]
         found = estimate + side.sign * distance * margin(values, weights, mass, tail)
         with np.errstate(over="ignore"):

@@ -40,11 +40,12 @@ def shifts() -> dict[str, list[Problem]]:
         "tuned": [
             *itertools.starmap(_gaussian, [*tuned, (0.5, 1), (-0.5, 0.85), (1, 1.25)]),
             *itertools.starmap(_gaussian, [(0, 0.75, 0.564), (0, 1, 0.564), (0.25, 0.9, 1)]),
+            Problem(stats.laplace(0, 0.7), stats.laplace(0, 1)),
         ],
         "held out": [
             *itertools.starmap(_gaussian, [(0.3, 0.78), (0, 1.5), (-1, 1), (0.75, 1.1, 0.4)]),
             *itertools.starmap(_gaussian, [(0, 0.82, 0.2, 2), (0.2, 0.95, -0.3, 0.5)]),
-            Problem(stats.laplace(0, 0.7), stats.laplace(0, 1)),
+            Problem(stats.laplace(0.2, 0.8), stats.laplace(0, 1)),
             Problem(stats.logistic(0.4, 0.55), stats.logistic(0, 0.6)),
             Problem(stats.t(5), stats.norm(0.5, 1)),
             Problem(*space, theta=0.15, slope=0.5),
@@ -188,11 +189,11 @@ def command(study: str, runs: int, peers: bool, seed: int, as_json: bool) -> Non
         biases = itertools.product(("prediction", "diseases", "outcome"), (0.5, 1.5))
         measure, cases = randhie, [(*bias, runs, rng, peers) for bias in biases]
     elif study in ("ladder", "tie"):
-        cells = _cells([_gaussian(*source) for source in ((0, 0.75), (0, 1.25), (0.75, 1))])
+        grid = _cells([_gaussian(*source) for source in ((0, 0.75), (0, 1.25), (0.75, 1))])
         if study == "ladder":
-            sets = [(ladder(problem), n) for problem, n in cells]
+            sets = [(ladder(problem), n) for problem, n in grid]
         else:
-            sets = [(tie(problem), n) for problem, n in cells if problem.loss != "zero_one"]
+            sets = [(tie(problem), n) for problem, n in grid if problem.loss != "zero_one"]
         measure, cases = selection, [(*each, runs, rng) for each in sets]
     else:
         problems = shifts()[study.replace("-", " ")]
