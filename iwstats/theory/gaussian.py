@@ -14,9 +14,10 @@ from scipy import special
 from iwstats.domains import Floats, Gaussian
 from iwstats.theory import near_constant
 from iwstats.theory.losses import KINKS, LABELS, log_loss
-from iwstats.theory.quadrature import BELL, around, log_panels, log_sum
+from iwstats.theory.quadrature import BELL, UndecidedError, around, log_panels, log_sum
 from iwstats.theory.shift import Shift, below
 
+_LARGEST = 1e100  # its square must fit in float64
 _LOG_ROOT_TAU = math.log(math.tau) / 2
 
 
@@ -87,6 +88,8 @@ class GaussianTerm:
         if self.loss == "logistic":  # at the tail index the precision is 0, rounded either way
             line = replace(line, precision=max(line.precision, math.ulp(1)))
         centre, spread = self._score
+        if max(spread, abs(line.gain)) > _LARGEST:
+            raise UndecidedError(f"theta · x and slope · x are limited to a spread of {_LARGEST:g}")
 
         def log_f(t: Floats) -> Floats:
             y = LABELS[:, None, None]
@@ -177,7 +180,7 @@ class GaussianTerm:
             width = 1 / max(1, abs(line.gain), spread)
             # As the precision vanishes the integrand spreads out over many scales.
             reach = 2 + math.log(max(1, np.abs(breaks[0]).max() / 16) / width, 3)
-            steps = width * 3.0 ** np.arange(-3, min(reach, 60) + 1)
+            steps = width * 3.0 ** np.arange(-3, reach + 1)
             breaks.append(around((kinks - centre) / spread, steps))
         points = np.unique(np.concatenate(breaks))
-        return points[np.abs(points) < 1e100]
+        return points[np.abs(points) < _LARGEST]

@@ -13,7 +13,9 @@ from iwstats.theory.losses import KINKS, log_loss
 from iwstats.theory.quadrature import BELL, around, panels
 from iwstats.theory.shift import Shift
 
-_REACH = 38.0  # the normal density underflows past this
+_GRID = np.arange(-38.0, 39, 2)  # the normal density underflows past this
+_BELL = around(np.zeros(1), BELL)
+_STEPS = np.array([-2, -0.4, 0, 0.4, 2])  # far out, the density falls fast beside the label's flip
 
 
 def moments_about(
@@ -38,12 +40,11 @@ def moments_about(
 
     kinks, boundary = (np.array(KINKS) - score[0]) / spread, np.array([-latent[0] / along])
     breaks = np.append(kinks, around(boundary, BELL * across / along))
-    breaks = breaks[np.isfinite(breaks)]
-    s, s_mass = _normal(np.unique(np.clip([*breaks, *np.arange(-38, 39, 2)], -_REACH, _REACH)))
-    s, s_mass = s[s_mass > 0, None], s_mass[s_mass > 0, None]
-    flip = np.clip(-(latent[0] + along * s) / across, -_REACH, _REACH)
-    grid = np.tile(around(np.zeros(1), BELL), (len(s), 1))
-    t, t_mass = _normal(np.sort(np.hstack([grid, flip + np.array([-2, -0.4, 0, 0.4, 2])])))
+    s, s_mass = _normal(np.union1d(_GRID, breaks[np.abs(breaks) < _GRID.max()]))
+    s, s_mass = s[:, None], s_mass[:, None]
+    flip = -(latent[0] + along * s) / across
+    grid = np.broadcast_to(_BELL, (len(s), len(_BELL)))
+    t, t_mass = _normal(np.sort(np.hstack([grid, flip + _STEPS])))
     label = np.sign(latent[0] + along * s + across * t)
 
     def quadratic(form: Floats) -> Floats:

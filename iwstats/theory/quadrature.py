@@ -32,7 +32,7 @@ def panels(
 
 def around(centres: Floats, steps: Floats) -> Floats:
     """The centres, and the points at each step either side of them."""
-    return np.add.outer(centres, np.concatenate([-steps, [0], steps])).ravel()
+    return np.ravel(centres[:, None] + np.concatenate([-steps, [0], steps]))
 
 
 def log_sum(logs: Floats, weights: Floats | float = 1.0) -> Floats:

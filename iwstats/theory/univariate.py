@@ -12,9 +12,10 @@ from scipy import special
 from iwstats.domains import Domain, Floats
 from iwstats.theory import tails
 from iwstats.theory.losses import KINKS, LABELS, log_loss
-from iwstats.theory.quadrature import UndecidedError, around, log_integral, log_panels
+from iwstats.theory.quadrature import UndecidedError, around, log_integral, log_panels, panels
 
 _DOUBLINGS: Floats = np.ldexp(1.0, np.arange(330))  # the square of the last must fit in float64
+_RESOLVED = 1e8  # past this log density, rounding takes the weight's digits
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class UnivariateTerm:
         # Only the loss can make the mean diverge, however the source behaves.
         if order <= 1 and tails.has_moment(self._unshifted._tails, 1):
             return True
-        return tails.has_moment((self._unshifted if order == 1 else self)._tails, order)
+        return order != 1 and tails.has_moment(self._tails, order)
 
     def log_moment(self, order: float) -> float:
         term = self._unshifted if order == 1 else self
@@ -92,7 +93,7 @@ class UnivariateTerm:
 
     @cached_property
     def _unshifted(self) -> "UnivariateTerm":
-        return self if self.source is self.target else replace(self, source=self.target)
+        return replace(self, source=self.target)
 
     def _densities(self, x: Floats) -> tuple[Floats, Floats]:
         source = self.source.logpdf(x)
@@ -123,18 +124,15 @@ class UnivariateTerm:
                 sound = (np.abs(logs) < 1e250).all(axis=0)
                 # Just before a density underflows it is subnormal, and has few digits.
                 sound[:-1] &= sound[1:] | (np.abs(logs[:, :-1] + 726) > 20).all(axis=0)
-                count = len(x) if sound.all() else int(sound.argmin())
-                if logs[1, 0] == -np.inf:  # the target has no mass here
-                    ladders.append((x[:1], distances[:0]))
-                else:
-                    ladders.append((x[: max(count, 1)], distances[: max(count, 1)]))
+                count = len(x) if sound.all() else max(int(sound.argmin()), 1)
+                ladders.append((x[:count], distances[:count]))
         return ladders
 
     @cached_property
     def _tails(self) -> list[tails.Tail]:
         found = []
         for x, distances in self._ladders:
-            for y in LABELS if len(distances) else ():
+            for y in LABELS:
                 mass, size = self.parts(x, y)
                 if size[-1] > -np.inf:
                     found.append(tails.Tail(mass + np.log(distances), size))
@@ -159,7 +157,7 @@ class UnivariateTerm:
         return [
             tails.Tail(self.target.logpdf(x) + np.log(r), np.log1p(np.abs(self._densities(x)[1])))
             for x, r in self._ladders
-            if len(r)
+            if self.target.logpdf(x).max() > -np.inf
         ]
 
     def _growth(self, tilt: float) -> float:
@@ -181,7 +179,7 @@ class UnivariateTerm:
 
     def _log_integral(self, log_f: Callable[[Floats], Floats], ladders: list[Floats]) -> float:
         stretches = []
-        for left, right in zip(ladders[::2], ladders[1::2], strict=True):
+        for left, right in list(pairwise(ladders))[::2]:
             points = np.unique(np.concatenate([left, right, self.breaks]))
             points = points[(left[-1] <= points) & (points <= right[-1])]
             stretches.append(np.array([points[:-1], points[1:]]))
@@ -192,24 +190,19 @@ class UnivariateTerm:
         return total
 
     def _log_supremum(self) -> float:
-        if any(tail.size[-1] - tail.size[-2] > 1e-5 for tail in self._resolved_tails()):
-            return math.inf
-        x = np.unique(np.concatenate([self.breaks, *(x for x, _ in self._ladders)]))
-        x = np.linspace(x[:-1], x[1:], 16, endpoint=False).T.ravel()
+        for tail in self._tails:
+            rises = np.diff(tail.size[np.abs(tail.mass) < _RESOLVED])
+            if len(rises) and rises[-1] > 1e-5:
+                return math.inf
+        ends = np.unique(np.concatenate([self.breaks, *(x for x, _ in self._ladders)]))
+        x, top = panels(ends[:-1], ends[1:])[0].ravel(), -math.inf
         for _ in range(8):
             source, logs = self._densities(x)
-            logs = np.where((np.abs(source) < 1e8) & np.isfinite(logs), logs, -np.inf)
+            logs = np.where(np.abs(source) < _RESOLVED, logs, -np.inf)
             best = int(logs.argmax())
-            x = np.append(
-                np.linspace(x[max(best - 1, 0)], x[min(best + 1, len(x) - 1)], 33), x[best]
-            )
-            x.sort()
-        return float(logs.max())
-
-    def _resolved_tails(self) -> list[tails.Tail]:
-        """The tails as far as rounding leaves the weight its digits."""
-        kept = [(t, np.abs(t.mass) < 1e8) for t in self._tails]
-        return [tails.Tail(t.mass[keep], t.size[keep]) for t, keep in kept if keep.sum() > 1]
+            near = x[max(best - 1, 0) : best + 2]
+            x, top = np.linspace(near.min(), near.max()), max(top, float(logs[best]))
+        return top
 
 
 def _with_remainder(total: float, log_f: Callable[[Floats], Floats], x: Floats) -> float:
@@ -217,9 +210,11 @@ def _with_remainder(total: float, log_f: Callable[[Floats], Floats], x: Floats) 
     logs = log_panels(log_f, np.minimum(x[:-1], x[1:]), np.maximum(x[:-1], x[1:]))
     if logs[-1] <= total - 40:
         return total
-    # Each of the last two ratios gives a sum. They agree only if the series is geometric.
-    check, whole = np.logaddexp(total, logs[-1] - np.log(np.expm1(-np.diff(logs))))
-    if not abs(whole - check) < 1e-6:
+    falls = -np.diff(logs)
+    # Each of the last two ratios gives a sum, and their gap would recur in 1 / fall panels more.
+    check, whole = np.logaddexp(total, logs[-1] - np.log(np.expm1(falls)))
+    blur = math.ulp(x[-1]) / np.abs(np.diff(x)).min()  # beside an edge, rounding of x opens a gap
+    if not abs(whole - check) < 1e-6 * falls.min() + blur / falls.min():
         raise UndecidedError(
             "an integral cannot be decided: its mass lies past the densities' range"
         )

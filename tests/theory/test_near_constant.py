@@ -32,12 +32,24 @@ def test_they_match_quadrature_about_the_mean(source, target, theta, slope, loss
     assert astuple(theory.moments(problem)) == pytest.approx(expected, rel=1e-9, abs=0)
 
 
-def test_a_kink_far_from_zero_counts():
-    # The hinge bends at x = -50, where a label is still wrong or right at random.
-    domain = stats.norm(3, 1)
-    problem = Problem(domain, domain, theta=0.02, loss="hinge", slope=0)
-    found = astuple(theory.moments(problem))
-    assert found == pytest.approx((1, 0.02**2 * 10, 0), rel=1e-12, abs=1e-12)
+@pytest.mark.parametrize(
+    ("loss", "mean", "theta"), [("zero_one", [1.3, 3], [-0.3, -0.6]), ("hinge", [1, 2], [-0.02, 0])]
+)
+def test_a_jump_away_from_the_labels_boundary(loss, mean, theta):
+    domain = stats.multivariate_normal(mean)
+    problem = Problem(domain, domain, theta, loss, slope=[1, 5])
+    expected = quadrature.multivariate_moments(problem)
+    assert expected[1] < 0.01 * expected[0] ** 2
+    assert astuple(theory.moments(problem)) == pytest.approx(expected, rel=1e-8, abs=0)
+
+
+@pytest.mark.parametrize(("mean", "slope"), [(0, 1e5), (13, 1), (-13, 1), (60, 0.15), (-60, 0.15)])
+def test_a_classifier_that_is_almost_never_right(mean, slope):
+    domain = stats.norm(mean, 1)
+    problem = Problem(domain, domain, -1, "zero_one", slope)
+    right = quadrature.raw_moment(problem.replace(theta=1), 1)
+    expected = 1 - right, right * (1 - right), (2 * right - 1) / sqrt(right * (1 - right))
+    assert astuple(theory.moments(problem)) == pytest.approx(expected, rel=1e-9, abs=0)
 
 
 @pytest.mark.parametrize(("loss", "rate"), [("squared", 2), ("hinge", 1), ("logistic", 0.5)])

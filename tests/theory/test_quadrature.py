@@ -67,10 +67,12 @@ def test_rough_integrands_are_refined(f, integral, scale):
     assert found - scale == pytest.approx(log(integral), abs=2e-9)
 
 
+@pytest.mark.parametrize("scale", [0, -1e9])
 @quiet
-def test_a_smooth_integrand_is_not_refined():
+def test_a_smooth_integrand_is_not_refined_even_where_its_log_is_rounded(scale):
     calls = []
-    assert log_integral(lambda x: calls.append(x) or x, *UNIT) == pytest.approx(log(np.e - 1))
+    found = log_integral(lambda x: calls.append(x) or scale + x, *UNIT)
+    assert found == pytest.approx(scale + log(np.e - 1), rel=1e-14)
     assert len(calls) == 2
 
 

@@ -34,6 +34,10 @@ def test_it_diverges_from_the_index_of_the_weights_whatever_the_loss(order):
     assert theory.renyi_divergence(Problem.paper(loss="hinge"), order) == inf
 
 
+def test_it_can_diverge_under_order_two():
+    assert theory.renyi_divergence(Problem.paper(source=stats.norm(0, 0.5)), 1.5) == inf
+
+
 def test_orders_up_to_one_are_finite_however_narrow_the_source():
     problem = Problem.paper(source=stats.norm(0, 1e-10))
     assert theory.renyi_divergence(problem, 1) == close(5e19)
@@ -50,10 +54,10 @@ def test_a_tiny_shift_keeps_its_digits(order):
     assert theory.renyi_divergence(problem, order) == close(order * 2.0**-90)
 
 
-@pytest.mark.parametrize("excess", [2.0**-14, -(2.0**-14), 2.0**-13, 2.0**-8])
+@pytest.mark.parametrize("excess", [2.0**-14, -(2.0**-14), 2.0**-13, 2.0**-8, 0.25])
 def test_the_series_meets_the_logarithm(excess):
     problem = Problem(*(stats.multivariate_normal([0, 0], v) for v in (1, 1 + excess)))
-    expected = sum((-excess) ** k / k for k in range(2, 12))
+    expected = sum((-excess) ** k / k for k in range(2, 30))
     assert theory.renyi_divergence(problem, 1) == close(expected)
 
 

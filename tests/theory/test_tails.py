@@ -34,10 +34,15 @@ def drifting(earlier, last):
         (Tail(-3 * R + 5 * LOG_R, 2 * R + LOG_R), 1.5),
         (Tail(-R, LOG_R), inf),
         (Tail(-R * R, R), inf),
+        (Tail(-0.5 * LOG_R - 7e-5 * LOG_R**2, LOG_R), inf),
+        # Only the last four points count, and a bend that is slight beside the slope does not.
+        (Tail(-2 * LOG_R + (LOG_R < 8), LOG_R), 2),
+        (Tail(-1e4 * LOG_R - 1e-3 * (LOG_R == 9), LOG_R), 1e4),
         (Tail(-LOG_R, R), 0),
         # Rounding is taken off a plain index, and only off that.
-        (power(2.001 + 3e-7), 2.001),
-        (power(2 + 6e-7), 2 + 6e-7),
+        (power(2.001 + 3.8e-7), 2.001),
+        (power(2 + 4.5e-7), 2 + 4.5e-7),
+        (power(2.0001 + 1e-7), 2.0001 + 1e-7),
         (drifting(2, 2 + 1e-6), 2 + 1e-6),
         (drifting(67, 101), inf),
     ],
@@ -55,6 +60,7 @@ def test_a_settled_tail_gives_its_index(tail, index):
         (drifting(100, 150), (100, 1150)),
         (drifting(3, 2.9), (0.9, 3)),
         (drifting(2, 2 + 3e-6), (2, 2 + 63e-6)),
+        (Tail(-2 * LOG_R + (LOG_R < 9), LOG_R), (-inf, inf)),
         (Tail(-LOG_R[:3], LOG_R[:3]), (0, inf)),
     ],
 )

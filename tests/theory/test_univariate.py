@@ -3,7 +3,7 @@ from math import exp, inf, log, log1p, nan, pi, sqrt
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 from iwstats import Problem, theory
 from iwstats.problem import LOSSES
@@ -131,6 +131,9 @@ def test_the_tails_decide_the_index(source, target, changes, index):
         (stats.norm(), stats.t(2), {}, 1, False),
         (stats.norm(), stats.t(2), {}, 0.9, True),
         (stats.norm(), stats.t(3), {}, 1, True),
+        # The source underflows at once, but the mean does not depend on it.
+        (stats.rice(1, 0, 0.01), stats.pareto(3), {}, 0.5, True),
+        (stats.rice(1, 0, 0.01), stats.pareto(2), {}, 1, False),
         # The exponentials cancel, and x^-2 or x^-1 is left.
         (stats.gamma(3, -1, 0.5), stats.expon(), {"theta": 0}, 2, True),
         (stats.gamma(2, -1, 0.5), stats.expon(), {"theta": 0}, 2, False),
@@ -152,6 +155,12 @@ def test_a_moment_that_only_just_converges():
 def test_a_pole_that_only_just_converges(shapes):
     found = theory.moments(Problem(stats.uniform(), stats.beta(*shapes), theta=0))
     assert found.variance == close(0.51**2 / 0.02 - 1, rel=1e-6)
+
+
+def test_a_pole_at_an_edge_that_rounds():
+    problem = Problem(stats.uniform(0.1, 0.7), stats.beta(0.6, 0.55, 0.1, 0.7), theta=0)
+    expected = special.beta(0.2, 0.1) / special.beta(0.6, 0.55) ** 2 - 1
+    assert theory.moments(problem).variance == close(expected, rel=1e-6)
 
 
 def test_the_moment_at_the_index_has_a_value():
@@ -179,6 +188,20 @@ def test_a_tail_that_underflows_before_it_settles_is_undecided():
         theory.tail_index(problem)
     with pytest.raises(theory.UndecidedError, match=r"^whether the moment of order 5\.76 "):
         theory.has_moment(problem, 5.76)
+
+
+def test_a_source_that_underflows_under_the_target_is_undecided():
+    problem = Problem(stats.rice(1, 0, 0.01), stats.pareto(3))
+    for quantity in (theory.moments, theory.tail_index, lambda p: theory.renyi_divergence(p, 1)):
+        with pytest.raises(theory.UndecidedError, match=r"give out before their tails settle$"):
+            quantity(problem)
+
+
+def test_a_tail_that_is_not_yet_a_power_law_is_not_summed_as_one():
+    # The second moment's integrand is a bell in ln x, whose far side lies past 1e99.
+    problem = Problem(stats.lognorm(0.70715), stats.lognorm(1), theta=0)
+    with pytest.raises(theory.UndecidedError, match=r"its mass lies past the densities' range$"):
+        theory.moments(problem)
 
 
 def test_mass_past_the_reach_of_float64_is_undecided():
@@ -211,6 +234,14 @@ LAPLACE = stats.laplace(0, 0.6), stats.laplace()
         (stats.norm(), stats.laplace(), 1, log(pi / 2) / 2),
         (stats.norm(), stats.t(3), 1, log(2 * pi) / 2 + 1.5 - stats.t(3).entropy()),
         (stats.norm(), stats.t(2), 1, inf),
+        (stats.norm(1e6, 1), stats.laplace(), 0.5, 1e6 - 0.5 - log(2 * pi) / 2),
+        (stats.dgamma(2), stats.laplace(), 1, np.euler_gamma),
+        (stats.norm(), stats.laplace(), 1.5, inf),
+        (stats.norm(), stats.uniform(-1, 3), inf, 2 + log(2 * pi / 9) / 2),
+        (stats.norm(), stats.uniform(-2, 3), inf, 2 + log(2 * pi / 9) / 2),
+        (stats.laplace(0.3, 2), stats.laplace(0.3), inf, log(2)),
+        (stats.laplace(0, 1e40), stats.laplace(), 0.1, (log(0.1) + 0.9 * log(1e40)) / 0.9),
+        (stats.laplace(0, 1e-40), stats.laplace(), 0.1, (log(0.9) + 0.1 * log(1e40)) / 0.9),
         (histogram(1, 2, 1), histogram(1, 0, 3), 1, 0.75 * log(3)),
         (histogram(1, 2, 1), histogram(0, 1, 3), 1, 0.75 * log(3) - 0.25 * log(2)),
         (stats.norm(), stats.cauchy(), 1, inf),
@@ -257,3 +288,31 @@ def test_breaks_mark_the_domains_the_loss_and_the_label():
     labels = {sign * 2**power / 1024 for sign in (1, -1) for power in range(5)}
     assert term(problem).breaks.tolist() == sorted(landmarks | {64 * m for m in margins} | labels)
     assert term(problem.replace(theta=0, slope=0)).breaks.tolist() == sorted(landmarks | {0})
+
+
+class Fading(stats.rv_continuous):
+    """The Laplace distribution, with a log density that underflows as most of SciPy's do."""
+
+    def _pdf(self, x):
+        return np.exp(-np.abs(x)) / 2
+
+    def _ppf(self, q):
+        return stats.laplace.ppf(q)
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "ends"),
+    [
+        (stats.laplace(), stats.laplace(), [-(2.0**329), 2.0**329]),
+        # Rounding of x must not blur the distance to an edge, but a tail needs a few points.
+        (stats.norm(), stats.uniform(1, 1), [1 + 2**-26, 2 - 2**-25]),
+        (stats.norm(), stats.uniform(2**30, 1), [2**30 + 2**-6, 2**30 + 1 - 2**-6]),
+        # The density at 512 is exp(-512 / scale) / 2, which has lost digits under exp(-706).
+        (Fading()(0, 512 / 705), stats.laplace(), [-512, 512]),
+        (Fading()(0, 512 / 706), stats.laplace(), [-256, 256]),
+        (stats.laplace(0, 512 / 726), stats.laplace(), [-(2.0**329), 2.0**329]),
+    ],
+    ids=name,
+)
+def test_tails_are_read_only_as_far_as_the_densities_keep_their_digits(source, target, ends):
+    assert [x[-1] for x, _ in term(Problem(source, target))._ladders] == ends
