@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from iwstats import validation
 from iwstats.batches import Batch
 from iwstats.kernels import moments
+from iwstats.kernels.estimators import frozen
 from iwstats.kernels.jit import Floats
 
 __all__ = ["EmpiricalMoments", "empirical_moments"]
@@ -78,7 +79,7 @@ def empirical_moments(x: ArrayLike, axis: int = -1) -> EmpiricalMoments:
     values = validation.floats("x", x)
     batch = Batch("x", values, axis)
     values = batch.pack(values)
-    table, finite = moments.tabulate(values)
+    table, finite = moments.tabulate(frozen(values))
     if not finite:
         batch.refuse("x", "finite", values, np.isfinite(values))
     return _read(batch.n, table, batch)

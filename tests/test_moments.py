@@ -12,6 +12,7 @@ from scipy import stats
 
 from iwstats import empirical_moments
 from iwstats.kernels import moments as kernels
+from iwstats.kernels.estimators import frozen
 from iwstats.moments import Summary
 
 LARGEST = np.finfo(float).max
@@ -61,6 +62,7 @@ def assert_exact(result, x):
 
 def assert_exact_state(state, x):
     s = Summary(state)
+    assert len(state) == kernels.COUNT + 1
     assert (s.count, s.minimum, s.maximum) == (len(x), min(x), max(x))
     found = s.mean, s.variance, s.std, *map(s.standardized, range(3, 7))
     np.testing.assert_allclose(found, exact(x), 1e-12)
@@ -125,6 +127,23 @@ def test_ordinary_batches_match_scipy_without_scaling(n):
         found = fields(empirical_moments(x))
     expected = x.mean(1), x.var(1), stats.skew(x, 1), stats.kurtosis(x, 1)
     np.testing.assert_allclose(found, expected, 1e-11, 1e-11)
+
+
+def test_a_batch_of_many_tiles_is_filled_to_its_end():
+    means = np.arange(3 * kernels._TILE) + 0.25
+    assert empirical_moments(means[:, None] + [-1, 1]).mean.tolist() == means.tolist()
+
+
+@pytest.mark.parametrize("scale", [1, 1e300])
+def test_finite_values_are_not_searched_for_a_fault(scale):
+    assert kernels.tabulate(frozen(scale * SKEWED[None]))[1]
+
+
+@pytest.mark.needs_jit
+def test_read_only_input_is_not_compiled_for_again():
+    empirical_moments(SKEWED)
+    with mock.patch.object(kernels._tabulate_unscaled, "compile", side_effect=AssertionError):
+        empirical_moments(np.frombuffer(SKEWED.tobytes()))
 
 
 def test_constants_and_centred_samples_need_no_scaling():

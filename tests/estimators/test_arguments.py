@@ -122,6 +122,11 @@ def test_an_invalid_weight_is_refused_by_its_row(function, log, rule, wrong):
 
 
 @each_function
+def test_weights_are_not_logs_by_default(function):
+    assert refusal(function, [1, 2], [1, -1]).startswith("weights must be finite and at least 0")
+
+
+@each_function
 @pytest.mark.parametrize(("log", "zero"), [(False, 0.0), (False, -0.0), (True, -math.inf)])
 def test_weights_that_are_all_zero_are_refused(function, log, zero):
     mend = "are all zero: at least one row must have a positive weight"

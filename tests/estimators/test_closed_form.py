@@ -107,3 +107,11 @@ def test_a_long_sum_keeps_its_digits():
 def test_a_weight_that_underflows_is_no_error_and_adds_nothing_to_the_effective_size():
     with np.errstate(all="raise"):
         assert estimators.effective_sample_size([0, -800, 0], log=True) == 2
+
+
+@each_name
+@pytest.mark.parametrize("scale", [1e-100, 1e100])
+def test_weights_far_from_one_stay_on_the_fast_path(name, scale):
+    loss, weights = data(5)
+    expected = getattr(twins, name)(loss, weights * scale)
+    assert getattr(estimators, name)(loss, weights * scale) == pytest.approx(expected, 1e-12, 0)

@@ -31,6 +31,8 @@ CASES = {
     "products vanish": (LOSS * 1e-200, WEIGHTS * 1e-200),
     "products vanish around a loss of 0": ((LOSS - 7) * 1e-200, WEIGHTS * 1e-200),
     "one weight dwarfs the rest": ([1, 2, 0], [1, 3, 1e200]),
+    "one weight dwarfs the rest, and has a loss": ([1, 7, 2], [1, 1e100, 3]),
+    "one weight dwarfs huge ones": ([1e9, 2e9, 0], [1e300, 3e300, LARGEST]),
     "one weight dwarfs huge losses": ([1e200, 2e200, 7e200], [1, 3, 1e200]),
     "a middling weight dwarfs one loss": ([5, 1e300, 3], [1e-30, 2e-30, 1e-10]),
     "the only loss has a tiny weight": ([0, 1e300, 0], [1e300, 1e-100, 1]),
@@ -40,6 +42,8 @@ CASES = {
     "equal tiny weights": ([1e-10, 2e-10, 4e-10], [1e-290] * 3),
     "weights differ in the last bit": ([1, 2, 4], [1, 1, 1 + 2.0**-52]),
     "as do those of huge losses": ([1e308, 5e307, -1e308], [1, 1, 1 + 2.0**-52]),
+    "and do so far from 1": ([1, 2, 4], [3, 3, 3 + 2.0**-51]),
+    "products vanish before a loss of 0": ([1e-305, 3e-305, 0], [1e-25, 2e-25, 7e-25]),
     "products vanish at modest weights": ((LOSS - 7) * 1e-305, WEIGHTS * 1e-25),
     "one huge row": ([0.5], [LARGEST]),
 }
