@@ -35,7 +35,7 @@ def _univariate_edges(source: UnivariateSource) -> Floats:
         gaps = (centre - end) * np.exp2(-np.arange(7600) / 8)
         parts.append(end + gaps[np.abs(gaps) > 1e-12 * abs(end) + 1e-290])
     edges = np.unique(np.concatenate(parts))
-    return edges[(edges > low) & (edges < high)]
+    return np.asarray(edges[(edges > low) & (edges < high)])
 
 
 def _cell_maxima(values: Floats) -> Floats:
