@@ -15,11 +15,19 @@ PAPER = Problem.paper()
 NAMES = ["weighted", "unweighted", "self_normalized", "truncated", "control_variate"]
 
 
+def control_variate(loss, weights):
+    """The twin leaves the terms uncentred, which costs it most digits on two close weights."""
+    terms = loss * weights
+    x, y = (column - column.mean(-1, keepdims=True) for column in (weights, terms))
+    return terms.mean(-1) - np.vecdot(x, y) / np.vecdot(x, x) * (weights.mean(-1) - 1)
+
+
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("n", [2, 8, 50])
 def test_rounding_is_no_difference(name, n):
     def twin(loss, weights, axis):
-        return getattr(twins, name)(loss[:, ::-1], weights[:, ::-1])
+        function = control_variate if name == "control_variate" else getattr(twins, name)
+        return function(loss[:, ::-1], weights[:, ::-1])
 
     verdict = check_equivalent(twin, getattr(estimators, name), PAPER, n, share=1e-3)
     assert verdict
