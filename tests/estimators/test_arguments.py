@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from iwstats import estimators
+from iwstats.kernels.estimators import frozen
 
 OF_BOTH = list(estimators.KERNELS)
 OF_WEIGHTS = [estimators.effective_sample_size, estimators.pareto_k, estimators.pareto_smooth]
@@ -169,3 +170,7 @@ def test_the_argument_at_fault_is_named(function):
 def test_unweighted_needs_no_weights():
     assert estimators.unweighted([[0, 1], [6, 2]], axis=0).tolist() == [3, 1.5]
     assert refusal(estimators.unweighted, [], None).startswith("loss is empty")
+
+
+def test_kernels_get_read_only_views_so_that_they_compile_once():
+    assert not frozen(np.ones(3)).flags.writeable
