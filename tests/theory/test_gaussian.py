@@ -233,8 +233,8 @@ def diagonal(variances, theta, slope, loss, mean=0):
 @pytest.mark.parametrize("theta", [0.3, -0.3, 0])
 @pytest.mark.parametrize("spread", [0.6, 0.75, 0.9, 1.2])
 def test_idle_dimensions_change_nothing(spread, theta, loss):
-    line = narrow(spread, theta=theta, loss=loss, slope=1.5)
-    space = diagonal([1, spread**2, 1], [0, theta, 0], [0, 1.5, 0], loss)
+    line = narrow(spread, theta=theta, loss=loss, slope=-2.5)
+    space = diagonal([1, spread**2, 1], [0, theta, 0], [0, -2.5, 0], loss)
     assert theory.tail_index(space) == close(theory.tail_index(line), rel=1e-12)
     assert moments(space) == close(moments(line))
 
