@@ -1,7 +1,7 @@
 """The pytest plugin of this suite: Hypothesis profiles, the false-alarm budget and the JIT switch.
 
-Of the 1e-4 that a run may spend, 2e-5 goes to the checks that draw on `budget`. docs/checks.md
-accounts for the rest.
+Of the 1e-4 that a run may spend, 2e-5 in each process goes to the checks that draw on `budget`.
+docs/checks.md accounts for the rest.
 """
 
 import os

@@ -28,7 +28,8 @@ def control_variate(loss, weights):
     terms = loss * weights
     centred = weights - weights.mean(-1, keepdims=True)
     spread = np.where(np.ptp(weights, axis=-1) > 0, np.vecdot(centred, centred), np.inf)
-    return terms.mean(-1) - np.vecdot(centred, terms) / spread * (weights.mean(-1) - 1)
+    slope = np.vecdot(centred, terms - terms.mean(-1, keepdims=True)) / spread
+    return terms.mean(-1) - slope * (weights.mean(-1) - 1)
 
 
 def effective_sample_size(weights):

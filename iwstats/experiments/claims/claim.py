@@ -1,8 +1,8 @@
 """A claim of the paper, the evidence on it, and the rule that turns evidence into a status."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from iwstats.experiments.study import Findings, Settings, Study
@@ -69,7 +69,8 @@ def status(cases: list[Case]) -> Status:
 def where(cases: list[Case]) -> str:
     """The settings in which the cases are true, and those in which they are false."""
     names = [case.setting.split() for case in cases]
-    shared = os.path.commonprefix(names)
+    columns = takewhile(lambda words: len(set(words)) == 1, zip(*names, strict=False))
+    shared = [words[0] for words in columns]
     rests = [" ".join(name[len(shared) :]) for name in names]
     parts = [
         " ".join([word, *shared, "; ".join(settings)]) + "."
