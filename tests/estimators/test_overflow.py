@@ -51,6 +51,7 @@ LOG_CASES = {
     "above the floats": (LOSS * 1e-300, [1000, 1001, 1004, -math.inf, 999]),
     "under the floats": (LOSS * 1e300, [-1000, -1001, -996, -math.inf, -999]),
     "subnormal": (LOSS * 1e300, [-740, -741, -736, -math.inf, -739]),
+    "one weight dwarfs the rest": ([1, 7, 2], [0, 1000, 1]),
     "far above": (LOSS, [2000, 2001, 2004, -math.inf, 1999]),
     "far under": (LOSS, [-2000, -2001, -1996, -math.inf, -1999]),
     "the only loss has a tiny weight": ([0, 1e300, 0], [0, -800, 1]),
