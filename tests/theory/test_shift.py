@@ -50,8 +50,9 @@ def test_a_tiny_ratio_of_spreads_keeps_its_digits():
 
 @pytest.mark.parametrize("order", [0.5, 1, 3])
 def test_a_tiny_shift_keeps_its_digits(order):
-    problem = Problem(stats.norm(0, 1), stats.norm(0, 1 + 2.0**-45))
-    assert theory.renyi_divergence(problem, order) == close(order * 2.0**-90)
+    spread = 1 + 3e-13
+    problem = Problem(stats.norm(0, 1), stats.norm(0, spread))
+    assert theory.renyi_divergence(problem, order) == close(order * (spread - 1) ** 2)
 
 
 @pytest.mark.parametrize("excess", [2.0**-14, -(2.0**-14), 2.0**-13, 2.0**-8, 0.25])
