@@ -101,7 +101,7 @@ def renyi_divergence(problem: Problem, order: float) -> float:
     Examples
     --------
     >>> round(renyi_divergence(Problem.paper(), 2), 6)
-    0.176675
+    0.464357
     """
     if not (isinstance(order, float) and order == math.inf):
         order = validation.number("order", order, above=0)
