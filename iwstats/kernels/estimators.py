@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from iwstats.kernels import wide
-from iwstats.kernels.jit import Floats, inline, inline_reduction, kernel
+from iwstats.kernels.jit import Floats, Integer, inline, inline_reduction, kernel
 
 # Long sums go block by block, which keeps them accurate.
 _BLOCK = 8192
@@ -29,7 +29,9 @@ def _minus(a: float, b: float) -> float:
 
 
 @inline_reduction
-def _sums(loss: Floats, weights: Floats, start: int, n: int) -> tuple[float, float, bool, bool]:
+def _sums(
+    loss: Floats, weights: Floats, start: Integer, n: Integer
+) -> tuple[float, float, bool, bool]:
     """Σwℓ, Σw, whether a weight has its sign set, and whether a loss is other than 0."""
     dot = total = 0.0
     signs = losses = np.int64(0)
@@ -43,7 +45,9 @@ def _sums(loss: Floats, weights: Floats, start: int, n: int) -> tuple[float, flo
 
 
 @inline
-def _finish(kind: int, n: int, dot: float, total: float, signed: bool, nonzero: bool) -> float:
+def _finish(
+    kind: Integer, n: Integer, dot: float, total: float, signed: bool, nonzero: bool
+) -> float:
     scale_free = (kind == wide.SELF_NORMALIZED) | (kind == wide.EFFECTIVE_SIZE)
     above = total * total if kind == wide.EFFECTIVE_SIZE else dot
     above = total if kind == wide.UNWEIGHTED else above
@@ -57,7 +61,7 @@ def _finish(kind: int, n: int, dot: float, total: float, signed: bool, nonzero: 
 
 
 @inline
-def _short_ratios(kind: int, loss: Floats, weights: Floats, n: int, out: Floats) -> None:
+def _short_ratios(kind: Integer, loss: Floats, weights: Floats, n: Integer, out: Floats) -> None:
     for r in range(len(out)):
         dot, total, signed, nonzero = _sums(loss, weights, r * n, n)
         out[r] = _finish(kind, n, dot, total, signed, nonzero)
@@ -72,7 +76,7 @@ def _count_nan(out: Floats) -> int:
 
 
 @kernel
-def _ratios(kind: int, loss: Floats, weights: Floats, n: int, out: Floats) -> int:
+def _ratios(kind: Integer, loss: Floats, weights: Floats, n: int, out: Floats) -> int:
     """The estimates that need only Σwℓ and Σw."""
     # A short row of known length unrolls, and the loop over rows vectorises instead.
     if n == 2:

@@ -12,6 +12,8 @@ import platformdirs
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+# Kernels pass np.int64(2) for 2, since numba compiles a callee again for each literal.
+Integer = int | np.int64
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from iwstats.kernels.jit import Floats, inline, inline_reduction, kernel, reduction
+from iwstats.kernels.jit import Floats, Integer, inline, inline_reduction, kernel, reduction
 
 # The true mean is MEAN + RESIDUAL. Field k + 1 holds the standardised moment of order k.
 MEAN, RESIDUAL, VARIANCE, STD, THIRD, FOURTH, FIFTH, SIXTH, MINIMUM, MAXIMUM, COUNT = range(11)
@@ -26,7 +26,7 @@ def _deviation(x: float, scale: float, centre: float) -> float:
 
 
 @inline_reduction
-def _powers(x: Floats, start: int, n: int, scale: float, centre: float) -> Powers:
+def _powers(x: Floats, start: Integer, n: Integer, scale: float, centre: float) -> Powers:
     s1 = s2 = s3 = s4 = s5 = s6 = 0.0
     for i in range(n):
         d = _deviation(x[np.uint64(start + i)], scale, centre)
@@ -42,9 +42,9 @@ def _powers(x: Floats, start: int, n: int, scale: float, centre: float) -> Power
 
 
 @inline
-def _centre(x: Floats, start: int, n: int, scale: float) -> float:
+def _centre(x: Floats, start: Integer, n: Integer, scale: float) -> float:
     """The mean, taken about the first value so that it is exact for a constant."""
-    first = x[np.uint64(start)] * scale
+    first: float = x[np.uint64(start)] * scale
     return first + _powers(x, start, n, scale, first)[0] * (1.0 / n)
 
 
@@ -93,7 +93,7 @@ def _two_sum(a: float, b: float) -> tuple[float, float]:
 
 
 @inline
-def _ordered(bits: int) -> int:
+def _ordered(bits: Integer) -> Integer:
     """Maps a float's bits to an integer of the same rank, and back: integer extremes vectorise."""
     return bits ^ ((bits >> 63) & _MAGNITUDE)
 
@@ -108,7 +108,8 @@ def summarize(x: Floats) -> Floats:
     state[COUNT] = n
     if n == 0:
         return state
-    low, high = _MAGNITUDE, -_MAGNITUDE
+    low: Integer = _MAGNITUDE
+    high: Integer = -_MAGNITUDE
     for i in range(n):
         rank = _ordered(np.float64(x[i]).view(np.int64))
         low, high = min(low, rank), max(high, rank)
@@ -128,7 +129,7 @@ def summarize(x: Floats) -> Floats:
 
 
 @inline
-def _sum_rows(x: Floats, n: int, first: int, rows: int, sums: Floats) -> None:
+def _sum_rows(x: Floats, n: Integer, first: int, rows: int, sums: Floats) -> None:
     for r in range(rows):
         start = (first + r) * n
         centre = _centre(x, start, n, 1.0)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from iwstats.kernels import elementary
-from iwstats.kernels.jit import Floats, inline, kernel, reduction
+from iwstats.kernels.jit import Floats, Integer, inline, kernel, reduction
 
 Integers = NDArray[np.int64]
 
@@ -19,7 +19,7 @@ _HUGE = 1e30
 
 
 @inline
-def _count_above(keys: Integers, count: int, level: int) -> int:
+def _count_above(keys: Integers, count: Integer, level: Integer) -> int:
     above = 0
     for i in range(count):
         above += keys[i] > level
@@ -27,7 +27,9 @@ def _count_above(keys: Integers, count: int, level: int) -> int:
 
 
 @kernel
-def _prune(keys: Integers, rows: Integers, count: int, size: int, cutoff: int) -> tuple[int, int]:
+def _prune(
+    keys: Integers, rows: Integers, count: Integer, size: int, cutoff: Integer
+) -> tuple[int, Integer]:
     """Keep the keys above the (size + 1)-th largest; return their number and that key."""
     low, high, above = cutoff, cutoff, count
     for i in range(count):
@@ -50,9 +52,10 @@ def _prune(keys: Integers, rows: Integers, count: int, size: int, cutoff: int) -
 
 
 @inline
-def _select(weights: Floats, size: int, keys: Integers, rows: Integers) -> tuple[int, int]:
+def _select(weights: Floats, size: int, keys: Integers, rows: Integers) -> tuple[int, Integer]:
     """Gather the tail in linear time. Weights rank as their bits do, and so are keyed by them."""
-    count, cutoff = np.int64(0), np.int64(0)
+    count: Integer = np.int64(0)
+    cutoff: Integer = np.int64(0)
     for i in range(len(weights)):
         key = np.float64(weights[i]).view(np.int64)
         if key > cutoff:
@@ -130,7 +133,7 @@ def smooth(weights: Floats, out: Floats, k: Floats, status: Integers) -> None:
         if n < LEAST_ROWS:
             continue
         size, key = _select(weights[r], most, keys, rows)
-        cutoff = np.int64(key).view(np.float64)
+        cutoff: float = np.int64(key).view(np.float64)
         status[r] = TIED
         if size < LEAST_TAIL:
             continue
