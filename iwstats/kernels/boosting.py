@@ -24,7 +24,8 @@ def octave_cells(x: Floats, centre: float, scale: float, half: int) -> Indices:
     inverse = 1.0 / scale
     for i in range(len(x)):
         u = (x[i] - centre) * inverse
-        steps = min(np.int64((to_bits(abs(u) + OCTAVE_START) - _START_BITS) >> _OCTAVE_SHIFT), half)
+        far = np.int64((to_bits(abs(u) + OCTAVE_START) - _START_BITS) >> _OCTAVE_SHIFT)
+        steps = min(int(far), half)
         cells[i] = half + 1 + steps if u >= 0.0 else half - steps
     return cells
 
