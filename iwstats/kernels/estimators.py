@@ -76,11 +76,13 @@ def _count_nan(out: Floats) -> int:
 
 
 @kernel
-def _ratios(kind: Integer, loss: Floats, weights: Floats, n: int, out: Floats) -> int:
+def ratios(kind: Integer, loss: Floats, weights: Floats, n: int, out: Floats) -> int:
     """The estimates that need only Σwℓ and Σw."""
     # A short row of known length unrolls, and the loop over rows vectorises instead.
     if n == 2:
         _short_ratios(kind, loss, weights, np.int64(2), out)
+    elif n == 3:
+        _short_ratios(kind, loss, weights, np.int64(3), out)
     elif n == 4:
         _short_ratios(kind, loss, weights, np.int64(4), out)
     elif n == 8:
@@ -166,7 +168,7 @@ def _regress(loss: Floats, weights: Floats, n: int, out: Floats) -> int:
 @kernel
 def _mean_weights(weights: Floats, n: int, out: Floats) -> None:
     """Each data set's mean weight, or NaN if a weight is negative."""
-    _ratios(np.int64(wide.UNWEIGHTED), weights, weights, n, out)
+    ratios(np.int64(wide.UNWEIGHTED), weights, weights, n, out)
     signs = np.int64(0)
     for i in range(len(weights)):
         signs |= _bits(weights[i])
@@ -190,7 +192,7 @@ def attempt(kind: int, loss: Floats, weights: Floats, out: Floats) -> int:
         frozen((loss if kind == wide.UNWEIGHTED else weights).ravel()),
     )
     if kind not in (wide.TRUNCATED, wide.CONTROL_VARIATE):
-        return _ratios(kind, loss, weights, n, out)
+        return ratios(kind, loss, weights, n, out)
     _mean_weights(weights, n, out)
     return (_truncate if kind == wide.TRUNCATED else _regress)(loss, weights, n, out)
 

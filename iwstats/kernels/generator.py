@@ -97,16 +97,25 @@ def uniforms(key: Words, stream: int, count: int) -> Floats:
 
 
 @kernel
-def normals(key: Words, stream: int, rows: int, count: int) -> Floats:
-    """Standard normal numbers, in an even number of rows of `padded(count)`."""
+def fill_normals(key: Words, stream: int, out: Floats) -> None:
+    """Fill an even number of rows, each whole rounds of the lanes, with standard normal numbers."""
     state = seed(key, stream)
     first, second = np.empty(LANES, np.uint64), np.empty(LANES, np.uint64)
-    out = np.empty((rows + rows % 2, padded(count)))
-    for row in range(0, rows, 2):
-        for start in range(0, count, LANES):
+    for row in range(0, len(out), 2):
+        for start in range(0, out.shape[1], LANES):
             advance(state, first)
             advance(state, second)
             upper, lower = out[row, start:], out[row + 1, start:]
             for lane in range(LANES):
                 upper[lane], lower[lane] = normal_pair(first[lane], second[lane])
+
+
+def block(rows: int, count: int) -> Floats:
+    """Room for at least this many normal numbers."""
+    return np.empty((rows + rows % 2, -(-count // LANES) * LANES))
+
+
+def normals(key: Words, stream: int, rows: int, count: int) -> Floats:
+    """A `block` of standard normal numbers."""
+    fill_normals(key, stream, out := block(rows, count))
     return out

@@ -9,6 +9,7 @@ from concurrent.futures import CancelledError
 from contextlib import closing
 from dataclasses import dataclass
 from functools import reduce
+from itertools import starmap
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
@@ -16,13 +17,16 @@ import numpy as np
 from iwstats import estimators
 from iwstats.kernels.generator import Words
 from iwstats.kernels.jit import Floats
+from iwstats.sampling import shortcut
 from iwstats.sampling.estimator import Estimator, EstimatorError
 from iwstats.sampling.sampler import Batch, Sampler
 from iwstats.sampling.scheduling import Chunk, Workers
 
 Tally = TypeVar("Tally")
+Part = tuple[list[Floats], Batch]  # each estimator's estimates, and their data sets
 
 _MOST_BLOCKS = 32  # in a chunk
+_GATHERED_ROWS = 2**16
 _SLOW_ROWS = (16, 4096)  # the least and most data sets in a chunk of a slow estimator
 _THREADED_POINTS = 2**18  # under this, starting threads costs more than it saves
 
@@ -50,6 +54,8 @@ class Pipeline(Generic[Tally]):
     reducer: Reducer[Tally]
     key: Words
     repetitions: int
+    # A reducer that reads no losses or weights can take many blocks at once.
+    gathers: bool = False
 
     @property
     def _is_slow(self) -> bool:
@@ -86,9 +92,27 @@ class Pipeline(Generic[Tally]):
             start += size
 
     def _compute(self, chunk: Chunk, unwanted: Callable[[], bool]) -> tuple[int, Tally]:
-        return chunk[1], reduce(self.reducer.merge, self._tallies(*chunk, unwanted))
+        gathers = self.gathers and not self._is_slow and self.sampler.n <= self.sampler.block_points
+        parts = (self._gathered if gathers else self._blocks)(*chunk, unwanted)
+        return chunk[1], reduce(self.reducer.merge, starmap(self.reducer.reduce, parts))
 
-    def _tallies(self, start: int, stop: int, unwanted: Callable[[], bool]) -> Iterator[Tally]:
+    def _gathered(self, start: int, stop: int, unwanted: Callable[[], bool]) -> Iterator[Part]:
+        (estimator,), rows = self.estimators, self.sampler.block_rows
+        step, nothing = rows * max(1, _GATHERED_ROWS // rows), np.empty((0, 0))
+        for first in range(start, stop, step):
+            last = min(first + step, stop)
+            estimates, ratios = (
+                shortcut.estimates(self.sampler, estimator, self.key, first, last),
+                None,
+            )
+            if estimates is None:
+                parts = [(e, b.log_ratios) for (e,), b in self._blocks(first, last, unwanted)]
+                estimates = np.concatenate([e for e, _ in parts])
+                if logs := [each for _, each in parts if each is not None]:
+                    ratios = np.concatenate(logs)
+            yield [estimates], Batch(nothing, nothing, ratios)
+
+    def _blocks(self, start: int, stop: int, unwanted: Callable[[], bool]) -> Iterator[Part]:
         sampler, rows = self.sampler, self.sampler.block_rows
         is_long = sampler.n > sampler.block_points
         for block in range(start // rows, -(-stop // rows)):
@@ -96,15 +120,15 @@ class Pipeline(Generic[Tally]):
             pieces = sampler.pieces(self.key, block, min(rows, self.repetitions - first))
             pieces = _while_wanted(pieces, unwanted)
             if is_long and (pooled := self._pooled(pieces)):
-                yield self.reducer.reduce(*pooled)
+                yield pooled
                 continue
             batch = sampler.join(pieces) if is_long else next(pieces)
             if start > first or stop < first + rows:
                 batch = batch.rows(max(start - first, 0), stop - first)
             estimates = [estimator(batch.loss, batch.weights) for estimator in self.estimators]
-            yield self.reducer.reduce(estimates, batch)
+            yield estimates, batch
 
-    def _pooled(self, pieces: Iterator[Batch]) -> tuple[list[Floats], Batch] | None:
+    def _pooled(self, pieces: Iterator[Batch]) -> Part | None:
         """The estimate of a long data set in constant memory, if the estimator allows that."""
         estimator, *others = self.estimators
         if others or not estimator.is_ours or estimator.function not in _POOLING:

@@ -90,7 +90,8 @@ def simulate(
 
     reducer = MomentReducer(risk * (1 - _TIE), keep, frame)
     kept = np.empty((2 if frame else 1, repetitions if keep else 0))
-    tally = _collect(Pipeline(data, stages, reducer, key, repetitions), team, kept, progress)
+    pipeline = Pipeline(data, stages, reducer, key, repetitions, gathers=True)
+    tally = _collect(pipeline, team, kept, progress)
 
     sample, errors = result.read_boosted(tally, frame) if frame else result.read_plain(tally)
     if math.isnan(risk):
