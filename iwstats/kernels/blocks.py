@@ -1,14 +1,17 @@
-"""The pipeline's stages on many blocks in one call.
+"""Several stages of the pipeline in one call, for Gaussian domains in one dimension.
 
 Between two kernels a thread must take the GIL, and may sleep for as long as a block takes.
 """
 
 import numpy as np
 
+from iwstats.kernels.boosting import Indices, octave_cells, table_log_ratios
 from iwstats.kernels.estimators import ratios
 from iwstats.kernels.generator import Words, fill_normals
 from iwstats.kernels.jit import Floats, kernel
-from iwstats.kernels.weighing import weigh_line
+from iwstats.kernels.weighing import gaussian_features, weigh_line
+
+_STRIP = 512  # points whose features stay in the first-level cache
 
 
 @kernel
@@ -33,3 +36,33 @@ def estimate_line(
         weigh_line(points, form, codes[0])
         missing += ratios(codes[1], loss, weights, n, out[block])
     return int(missing)
+
+
+@kernel
+def boost_line(
+    points: Floats,
+    form: Floats,
+    code: int,
+    fair: Indices,
+    grid: tuple[float, float],
+    table: Floats,
+    share: float,
+) -> Floats:
+    """Turn boosted points into weights and losses in place, and return their log ratios."""
+    count, last = points.shape[1], 0
+    out = np.empty(count)
+    for start in range(0, count, _STRIP):
+        size, first = min(_STRIP, count - start), last
+        while last < len(fair) and fair[last] < start + size:
+            fair[last] -= start
+            last += 1
+        strip, x, noise = np.empty((2, size)), points[0, start:], points[1, start:]
+        for i in range(size):
+            strip[0, i], strip[1, i] = x[i], noise[i]
+        cells = octave_cells(strip[0], grid[0], grid[1], len(table) // 2 - 1)
+        features = gaussian_features(strip, form)
+        logs = table_log_ratios(features, strip[1], fair[first:last], cells, table, share)
+        weigh_line(strip, form, code)
+        for i in range(size):
+            x[i], noise[i], out[np.uint64(start + i)] = strip[0, i], strip[1, i], logs[i]
+    return out

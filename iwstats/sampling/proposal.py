@@ -47,4 +47,5 @@ class Proposal(ABC):
 
     @abstractmethod
     def boost(self, streams: Streams, points: Floats) -> tuple[Floats, Floats]:
-        """Turn source points into points from q; return their features and ln(source / q)."""
+        """Turn source points into points from q; return two rows, their weights and losses, and
+        ln(source / q)."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from iwstats.kernels import boosting, weighing
+from iwstats.kernels import boosting
 from iwstats.kernels.generator import LANES, Words
 from iwstats.kernels.jit import Floats
 from iwstats.problem import Problem
@@ -73,8 +73,7 @@ class Sampler:
         if self.proposal is None:
             both = source.weigh(points)
         else:
-            features, each = self.proposal.boost(streams, points)
-            both = weighing.weigh(features, points[source.dimension], source.loss_code)
+            both, each = self.proposal.boost(streams, points)
             log_ratios = boosting.row_sums(each[:count].reshape(rows, length))
         both = both[:, :count].reshape(2, rows, length)
         return Batch(both[1], both[0], log_ratios)

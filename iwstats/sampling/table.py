@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from iwstats.kernels import boosting, generator, weighing
+from iwstats.kernels import blocks, boosting, generator, weighing
 from iwstats.kernels.jit import Floats
 from iwstats.sampling import proposal
 from iwstats.sampling.sources import GaussianSource, Source, UnivariateSource
@@ -126,11 +126,12 @@ class TableProposal(proposal.Proposal):
         chosen = self.choose(streams, points.shape[1])
         random = generator.uniforms(streams.key, streams.number(BOOST), 3 * len(chosen))
         fair = boosting.redraw(points, chosen, random, self.keep, self.alias, self.slots)
-        features = self.source.features(points)
-        if isinstance(self.source, GaussianSource):
-            cells = boosting.octave_cells(points[0], self.centre, self.scale, len(self.edges) // 2)
-        else:
-            cells = np.searchsorted(self.edges, points[0], side="right")
-        return features, boosting.table_log_ratios(
-            features, points[1], fair, cells, self.table, self.share
-        )
+        source, table, share = self.source, self.table, self.share
+        if isinstance(source, GaussianSource):
+            grid = self.centre, self.scale
+            return points, blocks.boost_line(
+                points, source.form, source.loss_code, fair, grid, table, share
+            )
+        features, cells = source.features(points), np.searchsorted(self.edges, points[0], "right")
+        ratios = boosting.table_log_ratios(features, points[1], fair, cells, table, share)
+        return weighing.weigh(features, points[1], source.loss_code), ratios

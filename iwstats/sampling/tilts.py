@@ -16,7 +16,7 @@ from scipy import linalg, optimize
 
 from iwstats.kernels import losses
 from iwstats.kernels.jit import Floats
-from iwstats.kernels.weighing import CURVATURE, LOG_WEIGHT, SCORE, SIGNAL
+from iwstats.kernels.weighing import CURVATURE, LOG_WEIGHT, SCORE, SIGNAL, weigh
 from iwstats.sampling import proposal
 from iwstats.sampling.sources import GaussianSource
 from iwstats.sampling.streams import BOOST, Streams
@@ -155,4 +155,5 @@ class TiltProposal(proposal.Proposal):
             row += math.log(self.share * part) - component.log_mass
         highest = logs.max(axis=0)
         np.minimum(log_weight, proposal.MAX_LOG_WEIGHT, out=log_weight)
-        return features, -highest - np.log(np.exp(logs - highest).sum(axis=0))
+        both = weigh(features, points[size - 1], self.source.loss_code)
+        return both, -highest - np.log(np.exp(logs - highest).sum(axis=0))
