@@ -26,7 +26,7 @@ Tally = TypeVar("Tally")
 Part = tuple[list[Floats], Batch]  # each estimator's estimates, and their data sets
 
 _MOST_BLOCKS = 32  # in a chunk
-_GATHERED_ROWS = 2**16
+_GATHERED_ROWS = 2**16  # numbers that stay in the cache; a boosted data set makes four
 _SLOW_ROWS = (16, 4096)  # the least and most data sets in a chunk of a slow estimator
 _THREADED_POINTS = 2**18  # under this, starting threads costs more than it saves
 
@@ -98,7 +98,8 @@ class Pipeline(Generic[Tally]):
 
     def _gathered(self, start: int, stop: int, unwanted: Callable[[], bool]) -> Iterator[Part]:
         (estimator,), rows = self.estimators, self.sampler.block_rows
-        step, nothing = rows * max(1, _GATHERED_ROWS // rows), np.empty((0, 0))
+        most = _GATHERED_ROWS // (4 if self.sampler.proposal else 1)
+        step, nothing = rows * max(1, most // rows), np.empty((0, 0))
         for first in range(start, stop, step):
             last = min(first + step, stop)
             estimates, ratios = (

@@ -154,3 +154,17 @@ def test_progress_adds_up():
 def test_bad_input_is_refused(options, message):
     with pytest.raises(ValueError, match=message):
         simulate(**{"problem": PAPER, "n": 2, "repetitions": 10, **options})
+
+
+@pytest.mark.needs_jit
+@pytest.mark.parametrize("n", [1, 3, 13, 20_000])
+@pytest.mark.parametrize("name", ["weighted", "unweighted", "self_normalized"])
+def test_whole_blocks_in_one_kernel_have_the_bits_of_the_stages(name, n):
+    ours = getattr(estimators, name)
+    problem, repetitions = Problem.paper(loss="hinge"), 700_000 // n
+    fused, staged = (
+        simulate(problem, n, repetitions, estimator, keep=True)
+        for estimator in (ours, lambda loss, weights, axis: ours(loss, weights, axis))
+    )
+    assert np.array_equal(fused.estimates, staged.estimates)
+    assert fused.sample == staged.sample
