@@ -1,13 +1,14 @@
 """The exact sampling distribution of the weighted estimate, in one dimension."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
 from iwstats import validation
 from iwstats.domains import Floats, check_overlap
@@ -18,6 +19,12 @@ from iwstats.theory.sums import Sum
 from iwstats.theory.univariate import UnivariateTerm
 
 MAX_N = 10**7
+_BRACKETS = (0, *(10**k for k in range(8)))
+_BITS = 2 ** np.arange(62, -1, -1)
+_PDF_WINDOW = 1e-3
+_ROUNDING = 1e-13  # of a sum of masses
+_NEAR_ATOM = 3 * SAME
+_LONGEST_TOOTH = 32
 
 
 class SamplingDistribution:
@@ -43,36 +50,31 @@ class SamplingDistribution:
         return _elementwise(self._ppf, "q", q)
 
     def _cdf(self, t: Floats, *, strict: bool = False) -> Floats:
-        sums, (atoms, masses) = self.n * np.clip(t, -1, 1e291), self._sum.atoms
-        if strict:
-            count = np.searchsorted(atoms, sums * (1 - SAME), "left")
-        else:
-            count = np.searchsorted(atoms, sums * (1 + SAME), "right")
-        total = np.append(0, masses.cumsum())[count] + self._sum.smooth_cdf(sums)
-        return np.where(t > self._sum.law.whole.high.max() * (1 + SAME), 1, np.clip(total, 0, 1))
+        atoms, masses = self._sum.atoms
+        sums, beyond = self.n * t, t > self._sum.law.whole.high.max() * (1 + SAME)
+        edges = sums * (1 - SAME) if strict else np.nextafter(sums * (1 + SAME), np.inf)
+        total = np.append(0, masses.cumsum())[np.searchsorted(atoms, edges)]
+        total[~beyond] += self._sum.smooth_cdf(sums[~beyond])
+        return np.where(beyond, 1, total.clip(0, 1))
 
     def _pdf(self, t: Floats) -> Floats:
-        sums = self.n * np.clip(t, -1, 1e291)
-        step = np.maximum(1e-3 * np.abs(sums - self._sum.start), 1e-290)
+        sums = self.n * t
+        step = _PDF_WINDOW * (sums - self._sum.start)
         rise = self._sum.smooth_cdf(sums + step) - self._sum.smooth_cdf(sums - step)
-        return np.asarray(np.maximum(self.n * rise / (2 * step), 0))
+        return np.asarray(np.fmax(self.n * rise / (2 * step), 0))
 
     def _ppf(self, q: Floats) -> Floats:
-        if ((q < 0) | (q > 1)).any():
-            raise ValueError(f"q must be from 0 to 1, not {q[(q < 0) | (q > 1)][0]:g}")
-        start, law = self._sum.start / self.n, self._sum.law
+        if len(wrong := q[(q < 0) | (q > 1)]):
+            raise ValueError(f"q must be from 0 to 1, not {wrong[0]:g}")
+        start, bits = self._sum.start / self.n, np.zeros(len(q), np.int64)
         # Floats are ordered as their bits are, so this bisects over all scales at once.
-        low = np.full(len(q), -1)
-        high = np.full(len(q), max(law.whole.high.max() * (1 + 2 * SAME) - start, 0)).view(np.int64)
-        while (high - low > 2**12).any():
-            middle = low + (high - low + 1) // 2
-            reached = self._cdf(start + middle.view(np.float64)) >= q - 1e-13
-            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
-        t = start + np.where(low < 0, 0, high).view(np.float64)
+        for bit in _BITS:
+            bits += bit * (self._cdf(start + (bits + bit - 1).view(float)) < q - _ROUNDING)
+        t = start + bits.view(float)
         atoms = np.append(self._sum.atoms[0] / self.n, np.inf)
-        nearest = atoms[np.searchsorted(atoms, t * (1 - 3 * SAME))]
-        t = np.where(nearest <= t * (1 + 3 * SAME), nearest, t)
-        return np.select([q == 0, q == 1], law.support, t)
+        nearest = atoms[np.searchsorted(atoms, t)]
+        t = np.where(nearest - t <= _NEAR_ATOM * t, nearest, t)
+        return np.select([q == 0, q == 1], self._sum.law.support, t)
 
 
 @np.errstate(all="ignore")
@@ -123,11 +125,11 @@ def required_sample_size(problem: Problem, rtol: float = 0.1, confidence: float 
         return float((cdf(ends[1]) - cdf(ends[0], strict=True))[0])
 
     n = _crossing(coverage, confidence)
-    if n > MAX_N:
-        raise ValueError(f"the sample size is over the limit of {MAX_N:,}: raise rtol")
     if not len(law.atoms.mass):
         return n
-    return _first_tooth(coverage, confidence, n, 1 / max(1 - law.atoms.mass.max(), 1 / 32))
+    # A tooth lasts until one more term is expected off the main atom.
+    period = min(np.reciprocal(np.abs(1 - law.atoms.mass.max())), _LONGEST_TOOTH)
+    return _first_tooth(coverage, confidence, n, period)
 
 
 @lru_cache(maxsize=16)
@@ -138,8 +140,7 @@ def _law(problem: Problem) -> Law:
             "use iwstats.simulate"
         )
     source, target = problem.source_domain, problem.target_domain
-    if not problem.is_gaussian:
-        check_overlap(source, target)
+    check_overlap(source, target)
     return law_of(UnivariateTerm(source, target, problem.theta, problem.slope, problem.loss))
 
 
@@ -153,25 +154,11 @@ def _elementwise(function: Callable[[Floats], Floats], name: str, values: ArrayL
 
 
 def _crossing(coverage: Callable[[int], float], confidence: float) -> int:
-    """An n that reaches the confidence where n - 1 does not; over MAX_N if that does not."""
-    low, high = 0, 1
-    while coverage(high) < confidence:
-        if high == MAX_N:
-            return MAX_N + 1
-        low, high = high, min(16 * high, MAX_N)
-
-    def score(chance: float) -> float:
-        """About linear in ln n, as for a normal estimate."""
-        return float(np.log(special.erfinv(np.clip(chance, 1e-9, 1 - 1e-9))))
-
-    for step in range(200):
-        if high - low == 1:
-            break
-        under, over = score(coverage(low)), score(coverage(high))
-        share = 0.5 if step % 4 == 3 else (score(confidence) - under) / max(over - under, 1e-12)
-        middle = min(max(round(low * (high / low) ** share), low + 1), high - 1)
-        low, high = (middle, high) if coverage(middle) < confidence else (low, middle)
-    return high
+    """An n that reaches the confidence where n - 1 does not."""
+    for low, high in pairwise(_BRACKETS):
+        if coverage(high) >= confidence:
+            return bisect_left(range(high), confidence, low + 1, key=coverage)
+    raise ValueError(f"the sample size is over the limit of {MAX_N:,}: raise rtol")
 
 
 def _first_tooth(coverage: Callable[[int], float], confidence: float, n: int, period: float) -> int:

@@ -17,6 +17,8 @@ _SIZES = (2**12, 2**14, 2**16, 2**18, 2**20)  # cells in the half of a period th
 _AGREED = 6e-6
 _DAMPING = 16.0  # what wraps round from the next period is exp(-16) of itself
 _LOG_RARE = -41.0
+_LOG_RATES = (-700, 650)
+_FEW_TERMS = 16  # under this, the least sum is not rare
 
 
 class Lattices:
@@ -34,10 +36,9 @@ class Lattices:
 
     def cdf(self, sums: Floats) -> Floats:
         out, above = np.zeros(len(sums)), sums - self.start
-        levels = np.ceil(np.log2(above))
-        levels[~(above > max(self._window[1], 1e-290))] = np.nan
-        for level in np.unique(levels[np.isfinite(levels)]):
-            open_, gap = np.flatnonzero(levels == level), np.zeros(0)
+        levels = np.ceil(np.log2(np.minimum(above, 1e300)))
+        for level in np.unique(levels[above > max(self._window[1], 1e-290)]):
+            open_ = np.flatnonzero(levels == level)
             for size in _SIZES:
                 points = above[open_] + np.array([[-1], [0], [1]]) * 2.0**level / size
                 before, values, after = np.interp(points, *self._table(int(level), size))
@@ -71,11 +72,11 @@ class Lattices:
         def surplus(log_rate: float) -> float:
             return self._n * tilt(log_rate)[1] + _LOG_RARE
 
-        if self._n < 16 or surplus(650) <= 0:
+        if self._n < _FEW_TERMS or surplus(_LOG_RATES[1]) <= 0:
             return 0.0, 0.0
-        log_rate = optimize.bisect(surplus, -700, 650, xtol=0.1)
+        log_rate = optimize.bisect(surplus, *_LOG_RATES, xtol=0.1)
         bound = (_LOG_RARE - self._n * tilt(log_rate)[0]) / math.exp(log_rate)
-        return (bound, _DAMPING / 2 / math.exp(log_rate)) if bound > 0 else (0.0, 0.0)
+        return bound, _DAMPING / 2 / math.exp(log_rate)
 
     def _table(self, level: int, size: int) -> tuple[Floats, Floats]:
         """The CDF from `start` to 2^level above it."""

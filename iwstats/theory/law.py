@@ -15,14 +15,17 @@ from iwstats.theory.univariate import UnivariateTerm
 Indices = NDArray[np.intp]
 
 SAME = 1e-11  # values this close, relatively, differ by rounding alone
+_FLAT = SAME / 10
 _NEGLIGIBLE = 1e-18
 _CDF_ERROR = 5e-7  # allowed to one segment
 _MOST_CELLS = 200_000
+_OUTWARD, _INWARD = 2.0 ** np.arange(330), 0.5 ** np.arange(900)
 # Lobatto's five points, drawn in from the ends, where a loss or a density may jump.
 _RULE = (
     np.array([-1 + 1e-10, -math.sqrt(3 / 7), 0, math.sqrt(3 / 7), 1 - 1e-10]),
     np.array([9, 49, 64, 49, 9]) / 90,
 )
+_MIDDLE = 2
 _OVER_SIMPSON = 1 - np.array([1, 0, 4, 0, 1]) / 3 / _RULE[1]
 
 
@@ -79,7 +82,7 @@ def law_of(term: UnivariateTerm) -> Law:
     ends = _ends(term)
     cells = np.hstack([[ends[:-1], ends[1:], np.full(len(ends) - 1, y)] for y in LABELS])
     mass, z = _sample(term, cells)
-    levels = z[(np.ptp(z, axis=1) <= SAME / 10 * z[:, 2]) & (mass.sum(axis=1) > 4e-6), 2]
+    levels = z[(np.ptp(z, axis=1) <= _FLAT * z[:, _MIDDLE]) & (mass.sum(axis=1) > 4e-6), _MIDDLE]
     reach = z[term.source.logpdf(cells[:2].mean(axis=0)) > -1e8]
     mass, z = _refine(term, cells, mass, z)
     total, top = mass.sum(axis=1), np.maximum(z.max(axis=1), 1e-300)
@@ -111,8 +114,8 @@ def law_of(term: UnivariateTerm) -> Law:
 
 def _ends(term: UnivariateTerm) -> Floats:
     centre, spread = term.source.bulk
-    outward = around(np.array([centre]), spread * 2.0 ** np.arange(330))
-    inward = around(np.array(term.source.poles), spread / 2.0 ** np.arange(900))
+    outward = around(np.array([centre]), spread * _OUTWARD)
+    inward = around(np.array(term.source.poles), spread * _INWARD)
     points = np.concatenate([term.breaks, outward, inward])
     return np.unique(np.clip(points, *term.source.univariate.support()))
 
@@ -131,8 +134,8 @@ def _refine(term: UnivariateTerm, cells: Floats, mass: Floats, z: Floats) -> tup
     while len(mass):
         total, top, bottom = mass.sum(axis=1), z.max(axis=1), z.min(axis=1)
         chord = (z[:, 0] + z[:, -1]) / 2
-        bend = np.abs(np.vecdot(mass, z) - total * chord) + total * np.abs(z[:, 2] - chord)
-        rough = (bend > _CDF_ERROR * (top - bottom)) & (top - bottom > SAME / 10 * top)
+        bend = np.abs(np.vecdot(mass, z) - total * chord) + total * np.abs(z[:, _MIDDLE] - chord)
+        rough = (bend > _CDF_ERROR * (top - bottom)) & (top - bottom > _FLAT * top)
         rough &= top > 1e-300
         rough |= np.abs(mass @ _OVER_SIMPSON) > 1e-12
         # A sum of many terms rests on their far tail, so that needs relative accuracy.

@@ -1,6 +1,7 @@
 """The law of a sum of independent terms. What a lattice would smear is worked out exactly."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -45,7 +46,7 @@ class Sum:
         out = self._lattices.cdf(sums) if self.n > 1 else np.zeros(len(sums))
         if self._is_sharp:
             shifts, masses = self._shifts
-            parts = np.array_split(sums, 1 + len(sums) * len(shifts) // 2**20)
+            parts = np.array_split(sums, 1 + len(sums) * len(shifts) // _MOST_ATOMS)
             single = [self.law.smooth.cdf(part[:, None] - shifts) @ masses for part in parts]
             out += self.n * np.concatenate(single)
         return out
@@ -55,14 +56,14 @@ class Sum:
         return _enumerate(self.law.atoms, self.n - 1)
 
     @cached_property
-    def _cluster_reach(self) -> tuple[Floats, Floats, Floats] | None:
+    def _cluster_reach(self) -> tuple[Indices, Floats, Floats] | None:
         """Where a term is zero or nearly constant, the sum is a comb of narrow clusters, one for
         each count of other terms. Gives the counts, and the ends of their clusters."""
         smooth = self.law.smooth
         if self.law.atoms.low.tolist() != [0.0] or self.n == 1:
             return None
         low, high = map(int, _likely_counts(np.array(self.n), smooth.total))
-        counts = np.arange(max(low, 1), high + 1, dtype=np.float64)
+        counts = np.arange(max(low, 1), high + 1)
         mean = np.average(smooth.middle, weights=smooth.mass)
         gaps = np.maximum(smooth.high - mean, mean - smooth.low)
         variance = np.average(gaps**2, weights=smooth.mass)
@@ -73,16 +74,15 @@ class Sum:
             (counts, counts * mean - reach, counts * mean + reach) if reach[-1] < 3 * mean else None
         )
 
-    def _by_count(self, sums: Floats, counts: Floats, lows: Floats, highs: Floats) -> Floats:
+    def _by_count(self, sums: Floats, counts: Indices, lows: Floats, highs: Floats) -> Floats:
         smooth = self.law.smooth
-        law = Law(_NONE, Segments(smooth.low, smooth.high, smooth.mass / smooth.total), (0, 0))
+        law = Law(_NONE, replace(smooth, mass=smooth.mass / smooth.total), self.law.support)
         chances = stats.binom.pmf(counts, self.n, min(smooth.total, 1))
         out = np.append(0, chances.cumsum())[np.searchsorted(highs, sums)]
-        for count, chance, low, high in zip(counts.astype(int), chances, lows, highs, strict=True):
-            inside = (low <= sums) & (sums <= high)
-            if chance > 1e-9 and inside.any():
-                cluster = self._clusters.setdefault(count, Sum(law, int(count)))
-                out[inside] += chance * cluster.smooth_cdf(sums[inside])
+        for i in np.flatnonzero(chances > 1e-9):
+            if (inside := (lows[i] < sums) & (sums <= highs[i])).any():
+                cluster = self._clusters.setdefault(i, Sum(law, int(counts[i])))
+                out[inside] += chances[i] * cluster.smooth_cdf(sums[inside])
         return out
 
 
@@ -99,7 +99,7 @@ def _enumerate(atoms: Segments, n: int) -> tuple[Floats, Floats]:
         return np.zeros(0), np.zeros(0)
     left, sums, masses = np.array([n]), np.zeros(1), np.array([atoms.total**n])
     remaining = atoms.mass[::-1].cumsum()[::-1]
-    for value, chance in zip(atoms.low[:-1], atoms.mass / remaining, strict=False):
+    for value, chance in np.column_stack([atoms.low, atoms.mass / remaining])[:-1]:
         low, high = _likely_counts(left, chance)
         if (high - low).sum() > _MOST_ATOMS:
             raise UndecidedError(
