@@ -108,7 +108,7 @@ def _range(estimates: Floats) -> float:
 def randhie(by: str, strength: float, runs: int, rng: np.random.Generator, peers: bool) -> Row:
     """300 patients, kept with log odds that fall by `strength` a standard deviation of `by`."""
     try:
-        from statsmodels.datasets import randhie  # type: ignore[import-untyped]
+        from statsmodels.datasets import randhie
     except ImportError:
         raise ValueError("the randhie study needs statsmodels: pip install statsmodels") from None
     data = randhie.load_pandas().data

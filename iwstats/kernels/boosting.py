@@ -80,12 +80,19 @@ def choose(key: Words, stream: int, count: int, share: float) -> Indices:
 
 @kernel
 def redraw(
-    points: Floats, chosen: Indices, random: Floats, keep: Floats, alias: Indices, slots: Floats
+    points: Floats,
+    key: Words,
+    streams: tuple[int, int],
+    share: float,
+    table: tuple[Floats, Indices, Floats],
 ) -> Indices:
-    """Move the chosen points into the table, and return those whose label is to be a fair coin.
+    """Move a share of the points into the table, and return those whose label is a fair coin.
 
     A slot's row holds its cell's two edges, then 1 for a fair coin or 0.
     """
+    keep, alias, slots = table
+    chosen = choose(key, streams[0], points.shape[1], share)
+    random = uniforms(key, streams[1], 3 * len(chosen))
     fair, found = np.empty(len(chosen), np.int64), 0
     for i in range(len(chosen)):
         slot = np.uint64(random[3 * i] * len(keep))

@@ -10,9 +10,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from iwstats.kernels import boosting
 from iwstats.kernels.jit import Floats
-from iwstats.sampling.streams import CHOICE, Streams
+from iwstats.sampling.streams import Streams
 
 MAX_LOG_WEIGHT = 690.0  # 1e299, which leaves room for sums
 NEGLIGIBLE = 1e-6  # the share of a moment that may lie out of reach
@@ -40,10 +39,6 @@ def order_shares(orders: Sequence[int]) -> Floats:
 class Proposal(ABC):
     def __init__(self, share: float) -> None:
         self.share = share
-
-    def choose(self, streams: Streams, count: int) -> boosting.Indices:
-        """The points of a block that come from the wide density."""
-        return boosting.choose(streams.key, streams.number(CHOICE), count, self.share)
 
     @abstractmethod
     def boost(self, streams: Streams, points: Floats) -> tuple[Floats, Floats]:

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from iwstats.kernels import blocks, boosting, generator, weighing
+from iwstats.kernels import blocks, boosting, weighing
 from iwstats.kernels.jit import Floats
 from iwstats.sampling import proposal
 from iwstats.sampling.sources import GaussianSource, Source, UnivariateSource
-from iwstats.sampling.streams import BOOST, Streams
+from iwstats.sampling.streams import BOOST, CHOICE, Streams
 
 # Cells get the square root of their share of a moment. That doubles a Gaussian's variance and
 # halves a power tail's exponent, which bounds the statistic and suits other estimators too.
@@ -123,10 +123,11 @@ class TableProposal(proposal.Proposal):
         self.keep, self.alias = boosting.alias_table(probabilities[fair, cell])
 
     def boost(self, streams: Streams, points: Floats) -> tuple[Floats, Floats]:
-        chosen = self.choose(streams, points.shape[1])
-        random = generator.uniforms(streams.key, streams.number(BOOST), 3 * len(chosen))
-        fair = boosting.redraw(points, chosen, random, self.keep, self.alias, self.slots)
         source, table, share = self.source, self.table, self.share
+        numbers = streams.number(CHOICE), streams.number(BOOST)
+        fair = boosting.redraw(
+            points, streams.key, numbers, share, (self.keep, self.alias, self.slots)
+        )
         if isinstance(source, GaussianSource):
             grid = self.centre, self.scale
             return points, blocks.boost_line(

@@ -15,11 +15,12 @@ import numpy as np
 from scipy import linalg, optimize
 
 from iwstats.kernels import losses
+from iwstats.kernels.boosting import choose
 from iwstats.kernels.jit import Floats
 from iwstats.kernels.weighing import CURVATURE, LOG_WEIGHT, SCORE, SIGNAL, weigh
 from iwstats.sampling import proposal
 from iwstats.sampling.sources import GaussianSource
-from iwstats.sampling.streams import BOOST, Streams
+from iwstats.sampling.streams import BOOST, CHOICE, Streams
 
 # These losses vanish unless (score - edge) · latent ≤ 0 for one of the edges. There damping only
 # raises the tilt, so it still covers the moment, even where an undamped tilt has infinite mass.
@@ -140,7 +141,7 @@ class TiltProposal(proposal.Proposal):
 
     def boost(self, streams: Streams, points: Floats) -> tuple[Floats, Floats]:
         random, size = streams.generator(BOOST), self.source.dimension + 1
-        chosen = self.choose(streams, points.shape[1])
+        chosen = choose(streams.key, streams.number(CHOICE), points.shape[1], self.share)
         picks = random.choice(len(self.shares), len(chosen), p=self.shares)
         for index, component in enumerate(self.components):
             moved = chosen[picks == index]
