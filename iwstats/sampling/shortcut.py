@@ -26,19 +26,21 @@ def estimates(
 ) -> Floats | None:
     """The estimates of these data sets, or None where they need the stages one by one."""
     source, rows, n = sampler.source, sampler.block_rows, sampler.n
-    if not isinstance(source, GaussianSource) or source.dimension > 1 or sampler.proposal:
+    # The rejection sampler is a subclass, and draws its points another way.
+    if type(source) is not GaussianSource or source.dimension > 1 or sampler.proposal:
         return None
     if not estimator.is_ours or estimator.function not in _KINDS or (stop - start) % rows:
         return None
     points = block(2, rows * n)
     out = np.empty(((stop - start) // rows, rows))
+    kind, (weights, loss) = _KINDS[estimator.function], map(frozen, points)
     missing = blocks.estimate_line(
         key,
         (Streams(key, start // rows).number(NORMALS), len(PURPOSES)),
         source.form,
-        (source.loss_code, _KINDS[estimator.function]),
+        (source.loss_code, kind),
         n,
-        (points, frozen(points[0]), frozen(points[1])),
+        (points, loss if kind == wide.UNWEIGHTED else weights, loss),
         out,
     )
     return None if missing else out.ravel()
