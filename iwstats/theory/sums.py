@@ -81,7 +81,7 @@ class Sum:
         out = np.append(0, chances.cumsum())[np.searchsorted(highs, sums)]
         for i in np.flatnonzero(chances > 1e-9):
             if (inside := (lows[i] < sums) & (sums <= highs[i])).any():
-                cluster = self._clusters.setdefault(i, Sum(law, int(counts[i])))
+                cluster = self._clusters.setdefault(int(i), Sum(law, int(counts[i])))
                 out[inside] += chances[i] * cluster.smooth_cdf(sums[inside])
         return out
 
