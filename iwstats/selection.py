@@ -68,6 +68,10 @@ class Selection(Choices):
         for name, part in (("body", self.body), ("tail", self.tail), ("all", self)):
             share = len(part.chosen) / len(self.chosen)
             lines.append(f"{name:6}{share:<8.3f}{_mean(part.chosen):20}{_mean(part.regret)}")
+        if len(self.lambdas) > 2 and self.optimum in (self.lambdas.min(), self.lambdas.max()):
+            lines.append(
+                "The best lambda is at an end of the grid, so a better one may lie beyond."
+            )
         return "\n".join(lines)
 
 

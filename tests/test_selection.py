@@ -93,3 +93,9 @@ def test_an_empty_part_prints_no_mean():
 def test_bad_input_is_refused(changes, message):
     with pytest.raises(ValueError, match=message):
         simulate_selection(**{"problem": PAPER, "n": 2, "repetitions": 10, **changes})
+
+
+def test_a_best_lambda_at_the_end_of_the_grid_is_pointed_out():
+    short, wide = (simulate_selection(PAPER, 2, 10, lambdas=[-1, 0, end]) for end in (0.1, 1))
+    assert "end of the grid" in repr(short)
+    assert "end of the grid" not in repr(wide)

@@ -65,7 +65,8 @@ class Estimator:
         out = self.unchecked(loss, weights)
         if not np.isfinite(out).all():
             row = np.argmin(np.isfinite(out))
-            raise EstimatorError(f"returned {out[row]}", loss[row], weights[row])
+            cause = "" if weights[row].any() else ", since all of the weights are 0,"
+            raise EstimatorError(f"returned {out[row]}{cause}", loss[row], weights[row])
         return out
 
     def unchecked(self, loss: Floats, weights: Floats) -> Floats:

@@ -5,6 +5,9 @@ from collections.abc import Callable
 from iwstats import estimators, theory
 from iwstats.problem import Problem
 from iwstats.sampling.estimator import EstimatorFunction
+from iwstats.theory.formulas import rarity
+
+_RARE, _SIGHTINGS = 100, 100
 
 # For an order: True if that moment is finite, False if it is infinite, None if it is not known.
 Existence = Callable[[int], bool | None]
@@ -44,6 +47,21 @@ def existence(problem: Problem, estimator: EstimatorFunction, declared: int) -> 
         return True if answer is None and order <= declared else answer
 
     return exists
+
+
+def unreached(problem: Problem, estimator: EstimatorFunction, points: int) -> Callable[[int], bool]:
+    """Whether a moment rests on weights so rare that this many plain draws would miss them."""
+
+    def is_unreached(order: int) -> bool:
+        if not (shares_plain_tail(estimator) or estimator is estimators.pareto_smoothed):
+            return False
+        try:
+            one_in = rarity(problem, order)
+        except theory.UndecidedError:
+            return False
+        return one_in > _RARE and points < _SIGHTINGS * one_in
+
+    return is_unreached
 
 
 def _unknown(order: int) -> None:

@@ -1,6 +1,7 @@
 """What `simulate` returns, and how it is read from the pipeline's tally."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
@@ -101,7 +102,11 @@ def _errors(spreads: tuple[float, ...], count: float) -> Statistics[float]:
 
 
 def qualify(
-    sample: Statistics[float], errors: Statistics[float], exists: Existence, doubling: int
+    sample: Statistics[float],
+    errors: Statistics[float],
+    exists: Existence,
+    doubling: int,
+    unreached: Callable[[int], bool],
 ) -> tuple[Statistics[float], Statistics[float | None], tuple[str, ...]]:
     """Withhold what does not exist, and say why.
 
@@ -111,10 +116,16 @@ def qualify(
     bars = [error if math.isfinite(error) else None for error in errors]
     for i, name in enumerate(_MOMENTS):
         order, needed = i + 1, doubling * (i + 1)
-        if has_error := exists(needed):
+        has_error = exists(needed)
+        if has_error and not (doubling > 1 and unreached(order)):
             continue
         bars[i] = None
-        if exists(order) is False:
+        if has_error:
+            notes.append(
+                f"The sample {name} has no standard error, since the {name} rests on weights too "
+                "rare for this run, and may read far too low. Tail-boosted sampling measures it."
+            )
+        elif exists(order) is False:
             values[i] = math.nan if i and exists(i) is False else math.inf
             state = "undefined" if math.isnan(values[i]) else "infinite"
             notes.append(f"The {name} is {state}, so the sample {name} cannot converge.")

@@ -21,7 +21,7 @@ from iwstats.sampling.sources import source_of
 from iwstats.sampling.streams import as_generator, new_key
 from iwstats.sampling.tallies import Frame, Kept, MomentReducer, Moments
 from iwstats.simulation import result
-from iwstats.simulation.existence import existence, plain_existence, shares_plain_tail
+from iwstats.simulation.existence import existence, plain_existence, shares_plain_tail, unreached
 
 SAMPLERS = ("direct", "rejection", "tail_boosted")
 MAX_POINTS = 10**13
@@ -99,7 +99,8 @@ def simulate(
     # Boosting bounds the terms of the plain estimator's moments, so no higher moment is needed.
     doubling = 1 if frame and shares_plain_tail(estimator) else 2
     exists = cache(existence(problem, estimator, declared))
-    values, bars, notes = result.qualify(sample, errors, exists, doubling)
+    missed = unreached(problem, estimator, n * repetitions)
+    values, bars, notes = result.qualify(sample, errors, exists, doubling, missed)
     if math.isnan(risk):
         notes += ("Theory cannot decide the target risk, so underestimates are not counted.",)
     return result.Simulation(

@@ -108,6 +108,13 @@ def renyi_divergence(problem: Problem, order: float) -> float:
     return _term(problem).renyi_divergence(order)
 
 
+@np.errstate(all="ignore")
+def rarity(problem: Problem, order: int) -> float:
+    """m₂ₖ / mₖ² at k = order: the moment rests on about one source point in this many."""
+    term = _term(problem)
+    return float(np.exp(_log_moment(term, 2 * order) - 2 * _log_moment(term, order)))
+
+
 def _term(problem: Problem, estimator: str = "weighted") -> Term:
     source, target = as_problem(problem).source_domain, problem.target_domain
     if estimator != "weighted":

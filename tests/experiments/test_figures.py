@@ -1,4 +1,5 @@
 import json
+import math
 import subprocess
 import sys
 
@@ -16,6 +17,7 @@ FIGURES = [study for study in report.STUDIES if study.takes_problem]
 AWKWARD = {
     "atoms": Problem(stats.norm(), stats.norm(), loss="zero_one"),
     "constant": Problem(stats.norm(), stats.norm(), theta=0),
+    "rounded constant": Problem(stats.norm(), stats.norm(), theta=0, loss="logistic"),
     "space": Problem(stats.multivariate_normal([0, 1], 2), stats.multivariate_normal([0, 0])),
 }
 
@@ -78,3 +80,28 @@ def test_an_interrupted_run_leaves_the_last_report_as_it_was(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         report.reproduce(Settings(), tmp_path, interrupt)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+@pytest.mark.parametrize(
+    ("problem", "best"),
+    [
+        (Problem.paper(loss="logistic", slope=3), 5.08),
+        (Problem.paper(theta=1e9), 1 / math.sqrt(math.pi) - 1e9),
+        (Problem(stats.norm(0, 1e-9), stats.norm(0, 1e-9), 0, slope=1e9), 1e9 / math.sqrt(math.pi)),
+    ],
+)
+def test_the_best_lambda_is_found_at_any_scale(problem, best):
+    found = figure4.compute(Settings(problem, (2,), 100)).rows[0]["best lambda"]
+    assert found == pytest.approx(best, rel=2e-3)
+
+
+def test_an_infinite_risk_has_no_best_lambda():
+    findings = figure4.compute(Settings(Problem(stats.cauchy(), stats.cauchy(0, 2))))
+    assert findings.summary == "The target risk is infinite, so no λ is the best."
+    assert figure4.STUDY.files(findings)["figure4.pdf"].startswith(b"%PDF")
+
+
+def test_a_rare_class_has_its_own_prior():
+    rows = figure1.compute(Settings(Problem.paper(source=stats.norm(12, 0.75)))).rows
+    assert rows[0]["prior"] == pytest.approx(stats.norm.sf(12 / 1.25), rel=1e-2, abs=0)
+    assert rows[0]["median"] == pytest.approx(7.63, abs=0.02)

@@ -168,3 +168,20 @@ def test_whole_blocks_in_one_kernel_have_the_bits_of_the_stages(name, n):
     )
     assert np.array_equal(fused.estimates, staged.estimates)
     assert fused.sample == staged.sample
+
+
+@pytest.mark.needs_jit
+@pytest.mark.parametrize(("mean", "bars"), [(0.2, 3), (2, 1), (6, 0)])
+def test_a_moment_that_the_run_cannot_reach_has_no_error_bar(mean, bars):
+    problem = Problem.paper(source=stats.norm(mean, 1))
+    run = simulate(problem, 8, 100_000)
+    assert [error is not None for error in run.standard_errors[:3]] == [k < bars for k in range(3)]
+    assert sum("too rare for this run" in note for note in run.notes) == 3 - bars
+    assert None not in simulate(problem, 8, 1000, sampler="tail_boosted").standard_errors
+
+
+@pytest.mark.needs_jit
+def test_weights_that_are_all_zero_are_named_as_the_cause():
+    problem = Problem(stats.uniform(-2, 4), stats.uniform(0, 1))
+    with pytest.raises(ValueError, match="since all of the weights are 0"):
+        simulate(problem, 2, 1000, estimators.self_normalized)

@@ -9,7 +9,7 @@ from scipy import special, stats
 
 from iwstats.domains import Domain
 from iwstats.experiments import drawing
-from iwstats.experiments.study import Findings, Settings, Study
+from iwstats.experiments.study import Findings, Row, Settings, Study
 
 
 def _along(domain: Domain, slope: Any) -> Any:
@@ -22,26 +22,42 @@ def _along(domain: Domain, slope: Any) -> Any:
     return stats.norm(direction @ domain.gaussian.mean, spread)
 
 
+def _class(law: Any, slope: float) -> tuple[float, list[float]]:
+    """A class's prior and quartiles. A rare class lies far out, so the levels are even in logs."""
+    odds = np.sinh(np.linspace(0, 7.2, 4001))
+    levels, masses = special.expit(-(odds[1:] + odds[:-1]) / 2), -np.diff(special.expit(-odds))
+    with np.errstate(all="ignore"):
+        points = np.clip(np.append(law.ppf(levels[::-1]), law.isf(levels)), -1e300, 1e300)
+        masses = np.nan_to_num(np.append(masses[::-1], masses) * special.ndtr(slope * points))
+    if (prior := float(masses.sum())) < 1e-250:
+        return 0.0, [math.nan] * 3
+    return prior, np.interp(
+        [0.25, 0.5, 0.75], (masses.cumsum() - masses / 2) / prior, points
+    ).tolist()
+
+
 def compute(settings: Settings) -> Findings:
     problem = settings.problem
     slope = problem.slope if problem.dimension == 1 else np.linalg.norm(problem.slope)
     source, target = (
         _along(d, problem.slope) for d in (problem.source_domain, problem.target_domain)
     )
-    levels = (np.arange(4000) + 0.5) / 4000
-    ends = []
-    for law in (source, target):
+    laws, ends = {"source": source, "target": target}, []
+    rows: list[Row] = []
+    for name, law in laws.items():
         far_low, low, high, far_high = law.ppf([1e-4, 0.25, 0.75, 1 - 1e-4])
         ends += [max(far_low, low - 5 * (high - low)), min(far_high, high + 5 * (high - low))]
-    x, rows, curves = np.linspace(min(ends), max(ends), 801), [], {}
-    for name, law in (("source", source), ("target", target)):
-        points = law.ppf(levels)
         for y in (-1, 1):
-            chances = special.ndtr(y * slope * points)
-            prior = float(chances.mean())
-            curves[name, y] = law.pdf(x) * special.ndtr(y * slope * x) / max(prior, 1e-300)
-            median = np.interp(0.5 * chances.sum(), chances.cumsum() - chances / 2, points)
-            rows.append({"domain": name, "class": y, "prior": prior, "median": float(median)})
+            prior, (first, median, last) = _class(law, y * slope)
+            rows.append({"domain": name, "class": y, "prior": prior, "median": median})
+            ends += [2 * first - median, 2 * last - median] if prior else []
+    x = np.linspace(min(ends), max(ends), 801)
+    curves = {
+        (row["domain"], row["class"]): laws[row["domain"]].pdf(x)
+        * special.ndtr(row["class"] * slope * x)
+        / (row["prior"] or np.nan)
+        for row in rows
+    }
     summary = (
         f"Class +1 has prior {rows[1]['prior']:.2f} and median {rows[1]['median']:.2f} in the "
         f"source, against {rows[3]['prior']:.2f} and {rows[3]['median']:.2f} in the target."
@@ -60,7 +76,9 @@ def draw(figure: Figure, findings: Findings) -> None:
             axes.fill_between(x, density, color=colour, alpha=0.12, linewidth=0)
         axes.set(title=f"{name} domain", ylabel="p(x | y)")
         axes.margins(x=0)
-    grid[1].set_ylim(bottom=0)
+    # A density with a pole would flatten the others.
+    tops = [np.sort(np.nan_to_num(curve))[-4] for curve in findings.arrays["curves"].values()]
+    grid[1].set_ylim(0, 1.1 * max(tops) or None)
     grid[1].set_xlabel(findings.arrays["label"])
     grid[0].legend()
 

@@ -17,7 +17,7 @@ def compute(settings: Settings) -> Findings:
         values, moments = measures.estimates(settings, n), theory.moments(problem, n)
         low, high = np.quantile(values, [0.001, 0.99])
         low, high = min(low, risk), max(high, risk if math.isfinite(risk) else 0)
-        pad = 0.03 * (high - low) or 0.5
+        pad = 0.03 * (high - low) if high - low > 1e-9 * high else 0.5 * (high or 1)
         edges, exact = np.linspace(low - pad, high + pad, 61), None
         if problem.dimension == 1:
             # Averaged over each bin, so that atoms show as they do in the histogram.

@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from iwstats import theory
 from iwstats.experiments import drawing, measures
 from iwstats.experiments.study import Findings, Row, Settings, Study
 
@@ -11,6 +12,9 @@ PARTS = {"body": drawing.PALE_BLUE, "tail": drawing.PALE_ORANGE}
 
 def compute(settings: Settings) -> Findings:
     problem, samples = settings.problem, {}
+    if theory.target_risk(problem.replace(theta=measures.unit_step(problem))) == np.inf:
+        summary = "The target risk is infinite, so no λ is the best."
+        return Findings(summary, [{"target risk": np.inf}])
     rows: list[Row] = []
     for n in settings.sizes:
         rng = settings.rng("choices", n)
@@ -30,11 +34,11 @@ def compute(settings: Settings) -> Findings:
                 }
             )
     errors = [
-        f"{row['mean error']:+.2f} in the {row['part']} at n = {row['n']}"
+        f"{row['mean error']:+.2g} in the {row['part']} at n = {row['n']}"
         for row in rows
         if row["mean error"] is not None and row["n"] in (settings.sizes[0], settings.sizes[-1])
     ]
-    summary = f"The best λ is {optimum:.3f}."
+    summary = f"The best λ is {optimum:.3g}."
     if errors:
         summary += f" The mean choice is off by {', '.join(errors)}."
     if 2 in settings.sizes and measures.has_least_squares(problem):
@@ -43,6 +47,9 @@ def compute(settings: Settings) -> Findings:
 
 
 def draw(figure: Figure, findings: Findings) -> None:
+    if not findings.arrays:
+        figure.text(0.5, 0.5, findings.summary, ha="center")
+        return
     sizes, optimum = findings.distinct("n"), findings.rows[0]["best lambda"]
     grid = drawing.panels(figure, sizes)
     for axes, n in zip(grid, sizes, strict=True):
