@@ -149,11 +149,14 @@ def test_it_is_safe_after_a_fork():
 
 
 @pytest.mark.parametrize(("n", "workers"), [(8, 1), (8, 2), (10**8, 2)])
-def test_ctrl_c_ends_a_run_of_hours_and_its_threads(n, workers):
-    simulate(PAPER, 8, 10)
+def test_ctrl_c_ends_a_long_run_and_its_threads(n, workers, request):
+    # A process that a shell starts in the background ignores the signal.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
+    simulate(PAPER, 8, 300_000)
     threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
-        simulate(PAPER, n, 10**13 // n, workers=workers)
+        simulate(PAPER, n, 10**11 // n, workers=workers)
     for thread in threading.enumerate():
         if thread.name.startswith("iwstats"):
             thread.join(60)
