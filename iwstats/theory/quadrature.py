@@ -11,7 +11,7 @@ BELL = np.array([2.5, 5, 8, 12])  # ends of panels for a normal density, in stan
 _GAUSS = legendre.leggauss(14)
 # Lobatto's rule samples a panel's ends and centre, so it sees a jump that hides from Gauss's.
 _LEGENDRE = legendre.Legendre.basis(12)
-_NODES = np.concatenate([[-1], _LEGENDRE.deriv().roots(), [1]])
+_NODES = np.concatenate([[-1], _LEGENDRE.deriv().roots().real, [1]])
 # The ends move in, because a known jump lies just on them.
 _LOBATTO = np.clip(_NODES, -1 + 1e-9, 1 - 1e-9), 1 / (78 * _LEGENDRE(_NODES) ** 2)
 _TOLERANCE = 1e-10
