@@ -5,7 +5,7 @@ Between two kernels a thread must take the GIL, and may sleep for as long as a b
 
 import numpy as np
 
-from iwstats.kernels.boosting import Indices, octave_cells, table_log_ratios
+from iwstats.kernels.boosting import Indices, octave_cells, redraw, row_sums, table_log_ratios
 from iwstats.kernels.estimators import ratios
 from iwstats.kernels.generator import Words, fill_normals
 from iwstats.kernels.jit import Floats, kernel
@@ -66,3 +66,30 @@ def boost_line(
         for i in range(size):
             x[i], noise[i], out[np.uint64(start + i)] = strip[0, i], strip[1, i], logs[i]
     return out
+
+
+@kernel
+def estimate_boosted_line(
+    key: Words,
+    streams: tuple[int, int, int, int],
+    form: Floats,
+    codes: tuple[int, int],
+    n: int,
+    work: tuple[Floats, Floats, Floats],
+    out: Floats,
+    log_ratios: Floats,
+    proposal: tuple[tuple[Floats, Indices, Floats], tuple[float, float], Floats, float],
+) -> int:
+    """As `estimate_line`, with two more streams, and each data set's log likelihood ratio."""
+    (points, weights, loss), (slots, grid, table, share) = work, proposal
+    missing, rows = np.int64(0), out.shape[1]
+    for block in range(len(out)):
+        step = block * streams[1]
+        fill_normals(key, streams[0] + step, points)
+        fair = redraw(points, key, (streams[2] + step, streams[3] + step), share, slots)
+        each = boost_line(points, form, codes[0], fair, grid, table, share)
+        sums = row_sums(each[: rows * n].reshape(rows, n))
+        for row in range(rows):
+            log_ratios[block, row] = sums[row]
+        missing += ratios(codes[1], loss, weights, n, out[block])
+    return int(missing)

@@ -102,16 +102,12 @@ class Pipeline(Generic[Tally]):
         step, nothing = rows * max(1, most // rows), np.empty((0, 0))
         for first in range(start, stop, step):
             last = min(first + step, stop)
-            estimates, ratios = (
-                shortcut.estimates(self.sampler, estimator, self.key, first, last),
-                None,
-            )
-            if estimates is None:
+            found = shortcut.estimates(self.sampler, estimator, self.key, first, last)
+            if found is None:
                 parts = [(e, b.log_ratios) for (e,), b in self._blocks(first, last, unwanted)]
-                estimates = np.concatenate([e for e, _ in parts])
-                if logs := [each for _, each in parts if each is not None]:
-                    ratios = np.concatenate(logs)
-            yield [estimates], Batch(nothing, nothing, ratios)
+                logs = [each for _, each in parts if each is not None]
+                found = np.hstack([e for e, _ in parts]), np.hstack(logs) if logs else None
+            yield [found[0]], Batch(nothing, nothing, found[1])
 
     def _blocks(self, start: int, stop: int, unwanted: Callable[[], bool]) -> Iterator[Part]:
         sampler, rows = self.sampler, self.sampler.block_rows

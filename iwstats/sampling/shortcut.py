@@ -12,7 +12,8 @@ from iwstats.kernels.jit import Floats
 from iwstats.sampling.estimator import Estimator
 from iwstats.sampling.sampler import Sampler
 from iwstats.sampling.sources import GaussianSource
-from iwstats.sampling.streams import NORMALS, PURPOSES, Streams
+from iwstats.sampling.streams import BOOST, CHOICE, NORMALS, PURPOSES, Streams
+from iwstats.sampling.table import TableProposal
 
 _KINDS: dict[Callable[..., object], int] = {
     estimators.weighted: wide.WEIGHTED,
@@ -23,24 +24,23 @@ _KINDS: dict[Callable[..., object], int] = {
 
 def estimates(
     sampler: Sampler, estimator: Estimator, key: Words, start: int, stop: int
-) -> Floats | None:
-    """The estimates of these data sets, or None where they need the stages one by one."""
-    source, rows, n = sampler.source, sampler.block_rows, sampler.n
+) -> tuple[Floats, Floats | None] | None:
+    """These data sets' estimates and log ratios, or None where they need the stages one by one."""
+    source, proposal, rows, n = sampler.source, sampler.proposal, sampler.block_rows, sampler.n
     # The rejection sampler is a subclass, and draws its points another way.
-    if type(source) is not GaussianSource or source.dimension > 1 or sampler.proposal:
+    if type(source) is not GaussianSource or source.dimension > 1:
         return None
     if not estimator.is_ours or estimator.function not in _KINDS or (stop - start) % rows:
         return None
-    points = block(2, rows * n)
-    out = np.empty(((stop - start) // rows, rows))
+    points, out = block(2, rows * n), np.empty(((stop - start) // rows, rows))
     kind, (weights, loss) = _KINDS[estimator.function], map(frozen, points)
-    missing = blocks.estimate_line(
-        key,
-        (Streams(key, start // rows).number(NORMALS), len(PURPOSES)),
-        source.form,
-        (source.loss_code, kind),
-        n,
-        (points, loss if kind == wide.UNWEIGHTED else weights, loss),
-        out,
-    )
-    return None if missing else out.ravel()
+    work = points, loss if kind == wide.UNWEIGHTED else weights, loss
+    number, stages = Streams(key, start // rows).number, (source.form, (source.loss_code, kind), n)
+    streams = number(NORMALS), len(PURPOSES)
+    if not isinstance(proposal, TableProposal):
+        missing = blocks.estimate_line(key, streams, *stages, work, out)
+        return None if missing else (out.ravel(), None)
+    ratios, boosts = np.empty_like(out), (*streams, number(CHOICE), number(BOOST))
+    wide_part = proposal.aliases, proposal.grid, proposal.table, proposal.share
+    missing = blocks.estimate_boosted_line(key, boosts, *stages, work, out, ratios, wide_part)
+    return None if missing else (out.ravel(), ratios.ravel())

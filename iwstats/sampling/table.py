@@ -106,9 +106,9 @@ class TableProposal(proposal.Proposal):
         super().__init__(share)
         self.source = source
         if isinstance(source, GaussianSource):
-            self.scale = 1 / float(source.stretch[0])
-            self.centre = -float(source.offset[0]) * self.scale
-            self.edges = _octave_edges(self.centre, self.scale, 32)
+            scale = 1 / float(source.stretch[0])
+            self.grid = -float(source.offset[0]) * scale, scale
+            self.edges = _octave_edges(*self.grid, 32)
         else:
             assert isinstance(source, UnivariateSource)
             self.edges = _univariate_edges(source)
@@ -119,19 +119,16 @@ class TableProposal(proposal.Proposal):
         table = np.pad(log_densities.T, ((1, 1), (0, 0)), constant_values=-np.inf)
         self.table = np.ascontiguousarray(np.fmax(table, _NO_DENSITY))
         fair, cell = np.nonzero(probabilities)
-        self.slots = np.column_stack([self.edges[cell], self.edges[cell + 1], fair])
-        self.keep, self.alias = boosting.alias_table(probabilities[fair, cell])
+        slots = np.column_stack([self.edges[cell], self.edges[cell + 1], fair])
+        self.aliases = *boosting.alias_table(probabilities[fair, cell]), slots
 
     def boost(self, streams: Streams, points: Floats) -> tuple[Floats, Floats]:
         source, table, share = self.source, self.table, self.share
         numbers = streams.number(CHOICE), streams.number(BOOST)
-        fair = boosting.redraw(
-            points, streams.key, numbers, share, (self.keep, self.alias, self.slots)
-        )
+        fair = boosting.redraw(points, streams.key, numbers, share, self.aliases)
         if isinstance(source, GaussianSource):
-            grid = self.centre, self.scale
             return points, blocks.boost_line(
-                points, source.form, source.loss_code, fair, grid, table, share
+                points, source.form, source.loss_code, fair, self.grid, table, share
             )
         features, cells = source.features(points), np.searchsorted(self.edges, points[0], "right")
         ratios = boosting.table_log_ratios(features, points[1], fair, cells, table, share)

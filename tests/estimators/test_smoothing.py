@@ -22,7 +22,8 @@ def sample(n, k=0.6):
     return stats.genpareto.rvs(k, loc=0.1, size=n, random_state=n)
 
 
-@pytest.mark.parametrize("n", [25, 26, 34, 45, 100, 230, 1000])
+# Releases of arviz-stats differ on whether a tail of five, from 25 to 29 rows, can be fitted.
+@pytest.mark.parametrize("n", [30, 31, 34, 45, 100, 230, 1000])
 @pytest.mark.parametrize("k", [-0.8, 0.3, 1.5])
 def test_smoothing_matches_arviz(n, k):
     loss, weights = np.cos(np.arange(n)) + 2, sample(n, k)

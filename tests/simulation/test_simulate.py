@@ -159,14 +159,16 @@ def test_bad_input_is_refused(options, message):
 @pytest.mark.needs_jit
 @pytest.mark.parametrize("n", [1, 3, 13, 20_000])
 @pytest.mark.parametrize("name", ["weighted", "unweighted", "self_normalized"])
-def test_whole_blocks_in_one_kernel_have_the_bits_of_the_stages(name, n):
+@pytest.mark.parametrize("sampler", ["direct", "tail_boosted"])
+def test_whole_blocks_in_one_kernel_have_the_bits_of_the_stages(sampler, name, n):
     ours = getattr(estimators, name)
     problem, repetitions = Problem.paper(loss="hinge"), 700_000 // n
     fused, staged = (
-        simulate(problem, n, repetitions, estimator, keep=True)
+        simulate(problem, n, repetitions, estimator, keep=True, sampler=sampler)
         for estimator in (ours, lambda loss, weights, axis: ours(loss, weights, axis))
     )
     assert np.array_equal(fused.estimates, staged.estimates)
+    assert np.array_equal(fused.log_ratios, staged.log_ratios)
     assert fused.sample == staged.sample
 
 
