@@ -3,13 +3,15 @@
 Between two kernels a thread must take the GIL, and may sleep for as long as a block takes.
 """
 
+import math
+
 import numpy as np
 
 from iwstats.kernels.boosting import Indices, octave_cells, redraw, row_sums, table_log_ratios
 from iwstats.kernels.estimators import ratios
 from iwstats.kernels.generator import Words, fill_normals
 from iwstats.kernels.jit import Floats, kernel
-from iwstats.kernels.weighing import gaussian_features, weigh_line
+from iwstats.kernels.weighing import LOG_SOURCE, SIGNAL, weigh_line
 
 _STRIP = 512  # points whose features stay in the first-level cache
 
@@ -50,21 +52,22 @@ def boost_line(
 ) -> Floats:
     """Turn boosted points into weights and losses in place, and return their log ratios."""
     count, last = points.shape[1], 0
-    out = np.empty(count)
+    out, features = np.empty(count), np.empty((4, _STRIP))
+    slope, shift = form[SIGNAL, 0], form[SIGNAL, 1]
     for start in range(0, count, _STRIP):
-        size, first = min(_STRIP, count - start), last
-        while last < len(fair) and fair[last] < start + size:
+        x, noise, first = points[0, start : start + _STRIP], points[1, start : start + _STRIP], last
+        while last < len(fair) and fair[last] < start + _STRIP:
             fair[last] -= start
             last += 1
-        strip, x, noise = np.empty((2, size)), points[0, start:], points[1, start:]
-        for i in range(size):
-            strip[0, i], strip[1, i] = x[i], noise[i]
-        cells = octave_cells(strip[0], grid[0], grid[1], len(table) // 2 - 1)
-        features = gaussian_features(strip, form)
-        logs = table_log_ratios(features, strip[1], fair[first:last], cells, table, share)
-        weigh_line(strip, form, code)
-        for i in range(size):
-            x[i], noise[i], out[np.uint64(start + i)] = strip[0, i], strip[1, i], logs[i]
+        # The ratios read only these two features.
+        for i in range(len(x)):
+            features[SIGNAL, i] = shift + slope * x[i]
+            features[LOG_SOURCE, i] = -0.5 * (x[i] * x[i] + math.log(2 * math.pi))
+        cells = octave_cells(x, grid[0], grid[1], len(table) // 2 - 1)
+        logs = table_log_ratios(features, noise, fair[first:last], cells, table, share)
+        for i in range(len(x)):
+            out[np.uint64(start + i)] = logs[i]
+    weigh_line(points, form, code)
     return out
 
 
