@@ -163,12 +163,21 @@ def test_the_last_axis_is_the_default():
     assert empirical_moments(np.ones((2, 3, 4))).mean.shape == (2, 3)
 
 
-@pytest.mark.parametrize("repeats", [kernels._BLOCK // 6, kernels._BLOCK * 8 // 7 + 1])
-def test_a_sample_of_many_blocks(repeats):
-    x = SKEWED * 1e100
+@pytest.mark.parametrize("scale", [1, 1e100])
+@pytest.mark.parametrize("repeats", [3, 30, kernels._BLOCK // 6, kernels._BLOCK // 2])
+def test_repeating_each_value_changes_no_moment(repeats, scale):
+    x = SKEWED * scale
     np.testing.assert_allclose(
         fields(empirical_moments(np.repeat(x, repeats))), fields(empirical_moments(x)), 1e-11
     )
+
+
+def test_first_values_far_from_the_mean_cost_no_digits():
+    x = np.random.default_rng(0).normal(size=200_000)
+    x[:16] += 1e3
+    d = x - x.mean()
+    assert empirical_moments(x).variance == pytest.approx(np.mean(d * d), rel=1e-13)
+    assert empirical_moments(x).skewness == pytest.approx(np.mean(d**3) / d.std() ** 3, rel=1e-13)
 
 
 def test_any_form_of_array_gives_the_float64_result():

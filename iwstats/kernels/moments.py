@@ -14,6 +14,7 @@ from iwstats.kernels.jit import Floats, Integer, inline, inline_reduction, kerne
 MEAN, RESIDUAL, VARIANCE, STD, THIRD, FOURTH, FIFTH, SIXTH, MINIMUM, MAXIMUM, COUNT = range(11)
 _BLOCK = 8192
 _TILE = 256
+_FEW = 16
 _MAGNITUDE = 2**63 - 1
 
 Powers = tuple[float, float, float, float, float, float]
@@ -75,6 +76,15 @@ def _mix(a: Powers, p: float, b: Powers, q: float) -> Powers:
 
 
 @inline
+def _powers_in_blocks(x: Floats, scale: float, centre: float, factor: float) -> Powers:
+    """`factor` times the sums of powers. One long sum would lose digits."""
+    m = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    for start in range(0, len(x), _BLOCK):
+        m = _mix(m, 1.0, _powers(x, start, min(_BLOCK, len(x) - start), scale, centre), factor)
+    return m
+
+
+@inline
 def _standardized(m: Powers, unit: float) -> Powers:
     """The fields from VARIANCE to SIXTH, given moments in `unit`s about a point near the mean."""
     _, m2, m3, m4, m5, m6 = _shifted(m, -m[0])
@@ -119,9 +129,7 @@ def summarize(x: Floats) -> Floats:
     exponent = math.frexp(max(-state[MINIMUM], state[MAXIMUM]))[1]
     unit = math.ldexp(1.0, min(max(exponent, -1000), 1000))
     centre = _centre(x, np.int64(0), n, 1 / unit)
-    m = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
-    for start in range(0, n, _BLOCK):
-        m = _mix(m, 1.0, _powers(x, start, min(_BLOCK, n - start), 1 / unit, centre), 1 / n)
+    m = _powers_in_blocks(x, 1 / unit, centre, 1 / n)
     state[MEAN], state[RESIDUAL] = _two_sum(centre * unit, m[0] * unit)
     for k, value in enumerate(_standardized(m, unit)):
         state[VARIANCE + k] = value
@@ -129,11 +137,22 @@ def summarize(x: Floats) -> Floats:
 
 
 @inline
+def _row_powers(x: Floats, start: Integer, n: Integer, centre: float) -> Powers:
+    if n > _BLOCK:
+        return _powers_in_blocks(x[start : start + n], 1.0, centre, 1.0)
+    return _powers(x, start, n, 1.0, centre)
+
+
+@inline
 def _sum_rows(x: Floats, n: Integer, first: int, rows: int, sums: Floats) -> None:
     for r in range(rows):
         start = (first + r) * n
-        centre = _centre(x, start, n, 1.0)
-        s1, s2, s3, s4, _, _ = _powers(x, start, n, 1.0, centre)
+        # The first few values mostly give a centre near enough, which saves a pass.
+        centre = _centre(x, start, min(n, _FEW), 1.0)
+        s1, s2, s3, s4, _, _ = _row_powers(x, start, n, centre)
+        if n > _FEW and 4 * s1 * s1 > n * s2:
+            centre += s1 / n
+            s1, s2, s3, s4, _, _ = _row_powers(x, start, n, centre)
         sums[r], sums[_TILE + r], sums[2 * _TILE + r] = centre, s1, s2
         sums[3 * _TILE + r], sums[4 * _TILE + r] = s3, s4
 
@@ -190,10 +209,7 @@ def tabulate(x: Floats) -> tuple[Floats, bool]:
     """The table of each row's state to the fourth moment, and whether all values were finite."""
     rows, n = x.shape
     table = np.empty((FIFTH, rows))
-    # Only `summarize` sums in blocks, which a very long row needs.
-    if n > 8 * _BLOCK:
-        table[MEAN] = math.nan
-    elif not _tabulate_unscaled(x.ravel(), n, table):
+    if not _tabulate_unscaled(x.ravel(), n, table):
         return table, True
     _tabulate_scaled(x.ravel(), n, table)
     return table, bool(np.isfinite(table[MEAN]).all())
