@@ -170,14 +170,16 @@ def _smooth(module, loss, weights):
     return out
 
 
-def _weigh(module, loss, weights):
-    features = np.broadcast_to(loss.ravel(), (4, loss.size)).copy()
-    return module.weigh(features, -weights.ravel(), 0)
+def _weigh(module, x, noise):
+    points, form = np.array([x.ravel(), noise.ravel()]), np.zeros((4, 2))
+    form[:, 0] = 0.1, 0.5, -1.0, -0.2
+    module.weigh_line(points, form, 0)
+    return points
 
 
-def _weigh_twin(loss, weights):
-    x = loss.ravel()
-    return np.exp(x), np.square(1 - np.where(x > weights.ravel(), x, -x))
+def _weigh_twin(x, noise):
+    x, noise = x.ravel(), noise.ravel()
+    return np.exp(x * (0.1 - 0.2 * x)), np.square(1 - np.copysign(0.5, noise - x) * x)
 
 
 def _terms_twin(loss, weights):

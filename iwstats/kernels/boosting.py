@@ -3,7 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from iwstats.kernels.elementary import exp, log_of_normal, to_bits
+from iwstats.kernels.elementary import (
+    exp,
+    exp_beside_one,
+    log_finish,
+    log_of_normal,
+    log_start,
+    to_bits,
+)
 from iwstats.kernels.generator import Words, uniforms
 from iwstats.kernels.jit import Floats, kernel, reduction
 from iwstats.kernels.weighing import LOG_SOURCE, SIGNAL
@@ -118,17 +125,25 @@ def table_log_ratios(
     log_source, signal = features[LOG_SOURCE], features[SIGNAL]
     for i in fair:
         noise[i] -= signal[i]
-    ratios, coins = np.empty(len(noise)), np.empty(len(noise))
-    for i in range(len(noise)):
+    count, log_rest = len(noise), np.log1p(-share)
+    ratios, others = np.empty(count), np.empty(2 * count)
+    first, second = others[:count], others[count:]
+    for i in range(count):
         cell = np.uint64(cells[i])
-        ratios[i], coins[i] = table[cell, 0], table[cell, 1]
-    log_rest = np.log1p(-share)
-    for i in range(len(noise)):
-        natural = ratios[i] - log_source[i]
-        coin = coins[i] - log_source[i] - signal[i] * (noise[i] + 0.5 * signal[i])
+        first[i], second[i] = table[cell, 0], table[cell, 1]
+    # The log of a sum of three densities, taken about the largest.
+    for i in range(count):
+        natural = first[i] - log_source[i]
+        coin = second[i] - log_source[i] - signal[i] * (noise[i] + 0.5 * signal[i])
         high, low = (natural, coin) if natural > coin else (coin, natural)
         high, middle = (high, log_rest) if high > log_rest else (log_rest, high)
-        ratios[i] = -high - log_of_normal(1.0 + exp(middle - high) + exp(low - high))
+        ratios[i], first[i], second[i] = -high, middle - high, low - high
+    for i in range(2 * count):
+        others[i] = exp_beside_one(others[i])
+    for i in range(count):
+        first[i], second[i] = log_start(1.0 + first[i] + second[i])
+    for i in range(count):
+        ratios[i] -= log_finish(first[i], second[i])
     return ratios
 
 

@@ -1,4 +1,8 @@
-"""Elementary functions without branches or library calls, so that loops over them vectorise."""
+"""Elementary functions without branches or library calls, so that loops over them vectorise.
+
+exp and log come in two halves as well. A hot loop runs each half in a loop of its own, because a
+processor overlaps short chains of dependent steps better than long ones.
+"""
 
 import math
 
@@ -45,10 +49,12 @@ def from_bits(bits: np.uint64) -> float:
 
 @inline
 def _horner(x: float, coefficients: tuple[float, ...]) -> float:
-    total = coefficients[0]
-    for k in range(1, len(coefficients)):
-        total = total * x + coefficients[k]
-    return total
+    """Odd and even powers apart, which halves the chain of dependent steps."""
+    square, last = x * x, len(coefficients) - 1
+    first, second = coefficients[0], coefficients[1]
+    for k in range(2, last, 2):
+        first, second = first * square + coefficients[k], second * square + coefficients[k + 1]
+    return first * x + second if last % 2 else (first * square + coefficients[last]) + second * x
 
 
 @inline
@@ -58,27 +64,63 @@ def _power_of_two(rounded: float) -> float:
 
 
 @inline
-def exp(x: float) -> float:
-    """e^x for any float, with overflow to inf and gradual underflow."""
-    x = 710.0 if x > 710.0 else x
-    x = -746.0 if x < -746.0 else x
+def _exp_reduced(x: float) -> tuple[float, float]:
     k = (x * (1 / math.log(2.0)) + _ROUND) - _ROUND
-    r = (x - k * _LN2_HIGH) - k * _LN2_LOW
-    power = 1.0 + (r + r * r * _horner(r, _EXP))
+    return k, (x - k * _LN2_HIGH) - k * _LN2_LOW
+
+
+@inline
+def _exp_small(r: float) -> float:
+    return 1.0 + (r + r * r * _horner(r, _EXP))
+
+
+@inline
+def exp_start(x: float) -> tuple[float, float]:
+    """The whole k and the small r with e^x = 2^k · e^r."""
+    x = 710.0 if x > 710.0 else x
+    return _exp_reduced(-746.0 if x < -746.0 else x)
+
+
+@inline
+def exp_finish(k: float, r: float) -> float:
     # 2^k itself can overflow or be subnormal where the result is not, so apply it in halves.
     half = 0.5 * k + _ROUND
-    return power * _power_of_two(half) * _power_of_two((k - (half - _ROUND)) + _ROUND)
+    return _exp_small(r) * _power_of_two(half) * _power_of_two((k - (half - _ROUND)) + _ROUND)
+
+
+@inline
+def exp(x: float) -> float:
+    """e^x for any float, with overflow to inf and gradual underflow."""
+    return exp_finish(*exp_start(x))
+
+
+@inline
+def exp_beside_one(x: float) -> float:
+    """e^x for x ≤ 0, to be added to 1. It is quicker, since it need not underflow."""
+    k, r = _exp_reduced(-40.0 if x < -40.0 else x)
+    return _exp_small(r) * _power_of_two(k + _ROUND)
+
+
+@inline
+def log_start(x: float) -> tuple[float, float]:
+    """The head and the small s with ln x = head + 2 atanh(s) - 2s."""
+    bits = to_bits(x) + (_ONE_BITS - _ROOT_HALF_BITS)
+    k = from_bits((bits >> np.uint64(52)) | _TWO_52_BITS) - (2.0**52 + 1023.0)
+    f = from_bits((bits & _MANTISSA) + _ROOT_HALF_BITS) - 1.0
+    s = f / (2.0 + f)
+    return k * math.log(2.0) + (f - s * f), s
+
+
+@inline
+def log_finish(head: float, s: float) -> float:
+    z = s * s
+    return head + s * z * _horner(z, _LOG)
 
 
 @inline
 def log_of_normal(x: float) -> float:
     """ln x for a positive, finite x that is not subnormal."""
-    bits = to_bits(x) + (_ONE_BITS - _ROOT_HALF_BITS)
-    k = from_bits((bits >> np.uint64(52)) | _TWO_52_BITS) - (2.0**52 + 1023.0)
-    f = from_bits((bits & _MANTISSA) + _ROOT_HALF_BITS) - 1.0
-    s = f / (2.0 + f)
-    z = s * s
-    return k * math.log(2.0) + (f - s * (f - z * _horner(z, _LOG)))
+    return log_finish(*log_start(x))
 
 
 @inline

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from iwstats.kernels.elementary import from_bits, log_of_normal, sin_cos, to_bits
+from iwstats.kernels.elementary import from_bits, log_finish, log_start, sin_cos, to_bits
 from iwstats.kernels.jit import Floats, inline, kernel
 
 Words = NDArray[np.uint64]
@@ -66,14 +66,24 @@ def _uniform(word: np.uint64) -> float:
 
 
 @inline
-def normal_pair(first: np.uint64, second: np.uint64) -> tuple[float, float]:
-    """Box-Muller on the first quadrant, with the two signs from bits that the angle leaves."""
-    radius = math.sqrt(-log_of_normal(_uniform(first)))
-    sine, cosine = sin_cos((_uniform(second) - 0.5) * (math.pi / 2))
+def _turned(radius: float, word: np.uint64) -> tuple[float, float]:
+    """An angle in the first quadrant, and the two signs from bits that the angle leaves."""
+    sine, cosine = sin_cos((_uniform(word) - 0.5) * (math.pi / 2))
     return (
-        from_bits(to_bits(radius * (cosine - sine)) ^ (second << np.uint64(63))),
-        from_bits(to_bits(radius * (cosine + sine)) ^ (second >> np.uint64(1) << np.uint64(63))),
+        from_bits(to_bits(radius * (cosine - sine)) ^ (word << np.uint64(63))),
+        from_bits(to_bits(radius * (cosine + sine)) ^ (word >> np.uint64(1) << np.uint64(63))),
     )
+
+
+@inline
+def box_muller(first: Words, second: Words, upper: Floats, lower: Floats) -> None:
+    """Write two normal numbers for each lane's two words."""
+    for lane in range(LANES):
+        upper[lane], lower[lane] = log_start(_uniform(first[lane]))
+    for lane in range(LANES):
+        upper[lane] = -log_finish(upper[lane], lower[lane])
+    for lane in range(LANES):
+        upper[lane], lower[lane] = _turned(math.sqrt(upper[lane]), second[lane])
 
 
 @inline
@@ -105,9 +115,7 @@ def fill_normals(key: Words, stream: int, out: Floats) -> None:
         for start in range(0, out.shape[1], LANES):
             advance(state, first)
             advance(state, second)
-            upper, lower = out[row, start:], out[row + 1, start:]
-            for lane in range(LANES):
-                upper[lane], lower[lane] = normal_pair(first[lane], second[lane])
+            box_muller(first, second, out[row, start:], out[row + 1, start:])
 
 
 def block(rows: int, count: int) -> Floats:

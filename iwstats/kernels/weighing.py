@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from iwstats.kernels.elementary import exp
+from iwstats.kernels.elementary import exp, exp_finish, exp_start
 from iwstats.kernels.jit import Floats, inline, kernel
 from iwstats.kernels.losses import apply_loss
 
@@ -73,10 +73,13 @@ def weigh_line(points: Floats, form: Floats, code: int) -> None:
     tilt, curvature, log_scale = form[LOG_WEIGHT, 0], form[CURVATURE, 0], form[LOG_WEIGHT, 1]
     theta, score = form[SCORE, 0], form[SCORE, 1]
     slope, signal = form[SIGNAL, 0], form[SIGNAL, 1]
+    powers = np.empty(_STRIP)
     for start in range(0, points.shape[1], _STRIP):
         first, second = points[0, start : start + _STRIP], points[1, start : start + _STRIP]
         for i in range(len(first)):
             z = first[i]
-            first[i] = exp(log_scale + z * (tilt + curvature * z))
+            powers[i], first[i] = exp_start(log_scale + z * (tilt + curvature * z))
             second[i] = _margin(score + theta * z, signal + slope * z, second[i])
+        for i in range(len(first)):
+            first[i] = exp_finish(powers[i], first[i])
         apply_loss(code, second)

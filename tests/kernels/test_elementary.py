@@ -28,6 +28,11 @@ def test_exp_is_right_from_the_subnormals_to_the_largest_float():
     assert ulps(each(elementary.exp, x), np.exp(wide(x))) <= 2
 
 
+def test_the_quicker_exp_is_as_good_beside_one():
+    x = np.concatenate([np.linspace(-60, 0, SIZE), [-1e300, -np.inf]])
+    assert ulps(1 + each(elementary.exp_beside_one, x), 1 + np.exp(wide(x))) <= 1
+
+
 def test_exp_overflows_and_underflows():
     x = np.array([709.79, 1e308, np.inf, -745.2, -1e308, -np.inf, np.nan, 0.0])
     expected = [np.inf, np.inf, np.inf, 0, 0, 0, np.nan, 1]

@@ -41,7 +41,8 @@ def test_uniforms_and_normals_follow_from_those_words():
 
 def test_the_extreme_words_give_finite_normals_out_to_eight_and_a_half():
     for word, radius in [(0, np.sqrt(106 * np.log(2))), (2**64 - 1, 2.0**-26)]:
-        pair = generator.normal_pair(np.uint64(word), np.uint64(12345))
+        first, second = (np.full(LANES, each, np.uint64) for each in (word, 12345))
+        generator.box_muller(first, second, *(pair := np.empty((2, LANES))))
         assert np.hypot(*pair) == pytest.approx(radius, rel=1e-12)
 
 

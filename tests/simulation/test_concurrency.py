@@ -44,7 +44,8 @@ def processes():
 
 @pytest.fixture(scope="module")
 def dask():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    # Without a dashboard, the scheduler still serves HTTP: keep that on a free loopback port.
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with Client(n_workers=2, **options) as client:
         yield client.get_executor()
 
