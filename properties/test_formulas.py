@@ -69,6 +69,15 @@ def test_the_formulas_hold_beyond_one_gaussian(budget, family, order, data, n):
     assert check(estimators.weighted, problem, n, **budget(problem, n))
 
 
+@pytest.mark.monte_carlo
+def test_a_check_settles_where_the_largest_weights_have_almost_no_logistic_loss(budget):
+    source = stats.multivariate_normal([2.35, 0.96], [1.11, 2.47])
+    target = stats.multivariate_normal([1.15, -0.43], [1.35, 3.49])
+    problem = Problem(source, target, [-1.41, -0.4], "logistic", [0.47, -1.33])
+    options = {"max_repetitions": 30_000_000, **budget(problem, 2)}
+    assert check_skewness(estimators.weighted, problem, 2, **options)
+
+
 @monte_carlo(examples=15)
 @given(problem=gaussian_problems() | non_gaussian_problems(), n=sample_sizes(1, 16))
 @example(problem=PAPER, n=8)

@@ -2,7 +2,8 @@
 
 With v = (coordinates, label noise) standard normal, a tilt multiplies the density by
 
-    exp(power · ln w + widening · (score - middle)² - damping · (score - edge) · latent)
+    exp(power · ln w + widening · (score - middle)² - damping · (score - edge) · latent
+        + lean · (score, latent))
 
 where latent = signal + noise. It is Gaussian, and its ratio to the source costs O(1) a point.
 """
@@ -24,8 +25,10 @@ from iwstats.sampling.streams import BOOST, CHOICE, Streams
 
 # These losses vanish unless (score - edge) · latent ≤ 0 for one of the edges. There damping only
 # raises the tilt, so it still covers the moment, even where an undamped tilt has infinite mass.
-_EDGES = {losses.ZERO_ONE: (0.0,), losses.HINGE: (1.0, -1.0)}
+# Logistic loss does not vanish elsewhere, but leaning tilts cover the rest of it.
+_EDGES = {losses.ZERO_ONE: (0.0,), losses.HINGE: (1.0, -1.0), losses.LOGISTIC: (0.0,)}
 _SCORE_VARIANCE = 2.25  # the factor on it, to cover the loss's polynomial growth
+_CUT = 40.0  # a tilt with under exp(-40) of the largest mass holds nothing of a moment
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,14 @@ class _Tilt:
     edge: float = 0.0
     widening: float = 0.0
     middle: float = 0.0
+    lean: tuple[float, float] = (0.0, 0.0)
 
     def exponent(self, log_weight: Floats, score: Floats, latent: Floats) -> Floats:
         return (
             self.power * log_weight
             + self.widening * (score - self.middle) ** 2
-            - self.damping * (score - self.edge) * latent
+            + self.lean[0] * score
+            + (self.lean[1] - self.damping * (score - self.edge)) * latent
         )
 
 
@@ -79,7 +84,8 @@ class TiltProposal(proposal.Proposal):
         pull = (
             tilt.power * self.linear[LOG_WEIGHT]
             + (2 * tilt.widening * (score - tilt.middle) - tilt.damping * signal) * theta
-            - tilt.damping * (score - tilt.edge) * slope
+            + tilt.lean[0] * theta
+            + (tilt.lean[1] - tilt.damping * (score - tilt.edge)) * slope
         )
         try:
             upper = linalg.cholesky(precision)
@@ -92,26 +98,54 @@ class TiltProposal(proposal.Proposal):
 
     def _cover(self, order: int) -> list[_Component]:
         """Components that together bound the integrand of a moment."""
+        code = self.source.loss_code
+        found = [self._damped(order, edge) for edge in _EDGES.get(code, (0.0,))]
+        if code == losses.LOGISTIC:
+            found += [self._leaning(order, label) for label in (1, -1)]
+        cover = list(filter(None, found))
+        if len(cover) < len(found):
+            raise proposal.OutOfReach(order)
+        largest = max(component.log_mass for component in cover)
+        cover = [component for component in cover if component.log_mass > largest - _CUT]
+        if max(map(self._highest_log_weight, cover), default=math.inf) > proposal.MAX_LOG_WEIGHT:
+            raise proposal.OutOfReach(order)
+        return list(map(self._widened, cover))
+
+    def _damped(self, order: int, edge: float) -> _Component | None:
+        """The tilt of least mass that bounds the moment on one edge's side."""
         theta, slope = self.linear[SCORE], self.linear[SIGNAL]
         scale = math.sqrt((theta @ theta) * (slope @ slope))
         dampings = [0.0]
         if self.source.loss_code in _EDGES and scale > 0:
             dampings += list(np.geomspace(0.02, 200, 64) / scale)
-        cover = []
-        for edge in _EDGES.get(self.source.loss_code, (0.0,)):
-            tilts = (_Tilt(order, damping, edge) for damping in dampings)
-            finite = filter(None, map(self._component, tilts))
-            tightest = min(finite, key=lambda component: component.log_mass, default=None)
-            if tightest is None or self._highest_log_weight(tightest) > proposal.MAX_LOG_WEIGHT:
-                raise proposal.OutOfReach(order)
-            variance = ((theta @ tightest.root) ** 2).sum()
-            wider = replace(
-                tightest.tilt,
-                widening=(1 - 1 / _SCORE_VARIANCE) / (2 * variance) if variance else 0.0,
-                middle=self.constants[SCORE] + theta @ tightest.mean,
-            )
-            cover.append(self._component(wider) or tightest)
-        return cover
+        finite = filter(None, (self._component(_Tilt(order, each, edge)) for each in dampings))
+        return min(finite, key=lambda component: component.log_mass, default=None)
+
+    def _leaning(self, order: int, label: int) -> _Component | None:
+        """The tilt of least mass that bounds a logistic moment where `label` is rightly predicted.
+
+        There the loss is under exp(-|score|), and leaning further to that label only raises a tilt.
+        """
+        least = np.array([-label * order, 0.0])
+        if not (start := self._component(_Tilt(order, lean=tuple(least)))):
+            return None
+        # The log mass is quadratic in the lean, so its least value is a least-squares problem.
+        axes = label * self.linear[[SCORE, SIGNAL]] @ start.root
+        means = label * (
+            self.constants[[SCORE, SIGNAL]] + self.linear[[SCORE, SIGNAL]] @ start.mean
+        )
+        further = optimize.nnls(axes.T, -np.linalg.pinv(axes) @ means)[0]
+        return self._component(_Tilt(order, lean=tuple(least + label * further)))
+
+    def _widened(self, component: _Component) -> _Component:
+        theta = self.linear[SCORE]
+        variance = ((theta @ component.root) ** 2).sum()
+        wider = replace(
+            component.tilt,
+            widening=(1 - 1 / _SCORE_VARIANCE) / (2 * variance) if variance else 0.0,
+            middle=self.constants[SCORE] + theta @ component.mean,
+        )
+        return self._component(wider) or component
 
     def _log_weight_at(self, mean: Floats, variances: Floats) -> float:
         """The mean log weight under a Gaussian."""
