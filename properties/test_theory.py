@@ -5,7 +5,7 @@ from dataclasses import astuple
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -69,6 +69,14 @@ def test_the_second_moment_equals_the_oracles(problem):
 
 
 @given(problems(), st.floats(0.1, 8), st.floats(0.1, 8))
+@example(Problem(stats.logistic(0, 1 + 1e-9), stats.logistic(0, 3)), 1, 1.5)
 def test_the_renyi_divergence_grows_with_its_order(problem, one, other):
-    low, high = (theory.renyi_divergence(problem, order) for order in sorted([one, other]))
-    assert 0 <= low <= high * (1 + 1e-6) + 1e-9
+    try:
+        low, high = (theory.renyi_divergence(problem, order) for order in sorted([one, other]))
+    except theory.UndecidedError:
+        # Quadrature may refuse only an order that it cannot tell from the weights' tail index.
+        assert not problem.is_gaussian
+        index = theory.tail_index(problem.replace(theta=0, loss="squared"))
+        assert pytest.approx(index, rel=1e-6) in (one, other)
+    else:
+        assert 0 <= low <= high * (1 + 1e-6) + 1e-9

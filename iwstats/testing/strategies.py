@@ -115,12 +115,13 @@ def _decimals(low: float, high: float) -> st.SearchStrategy[float]:
 
 def _narrowings(finite_moments: int) -> st.SearchStrategy[float]:
     """Values of 1 / (tail index - 1), which is negative for a source wider than the target."""
-    heaviest = (1 - 1e-9) / (max(finite_moments, 1) + _MARGIN - 1)
-    return st.one_of(
-        _decimals(0, 1).map(lambda part: heaviest * (1 - part)),
-        _decimals(0, 0.2).map(lambda part: heaviest * (1 - part)),
-        _decimals(-0.9, 0),
-    )
+    heaviest = 1 / (max(finite_moments, 1) + _MARGIN - 1)
+
+    def lighter(part: float) -> float:
+        # Only the end is nudged clear of rounding: an index of 2 + 1e-9 has an undecided variance.
+        return heaviest * (1 - max(part, 1e-9))
+
+    return _decimals(0, 1).map(lighter) | _decimals(0, 0.2).map(lighter) | _decimals(-0.9, 0)
 
 
 @st.composite
