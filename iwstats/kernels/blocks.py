@@ -11,9 +11,7 @@ from iwstats.kernels.boosting import Indices, octave_cells, redraw, row_sums, ta
 from iwstats.kernels.estimators import ratios
 from iwstats.kernels.generator import Words, fill_normals
 from iwstats.kernels.jit import Floats, kernel
-from iwstats.kernels.weighing import LOG_SOURCE, SIGNAL, weigh_line
-
-_STRIP = 512  # points whose features stay in the first-level cache
+from iwstats.kernels.weighing import LOG_SOURCE, SIGNAL, STRIP, weigh_line
 
 
 @kernel
@@ -52,11 +50,11 @@ def boost_line(
 ) -> Floats:
     """Turn boosted points into weights and losses in place, and return their log ratios."""
     count, last = points.shape[1], 0
-    out, features = np.empty(count), np.empty((4, _STRIP))
+    out, features = np.empty(count), np.empty((4, STRIP))
     slope, shift = form[SIGNAL, 0], form[SIGNAL, 1]
-    for start in range(0, count, _STRIP):
-        x, noise, first = points[0, start : start + _STRIP], points[1, start : start + _STRIP], last
-        while last < len(fair) and fair[last] < start + _STRIP:
+    for start in range(0, count, STRIP):
+        x, noise, first = points[0, start : start + STRIP], points[1, start : start + STRIP], last
+        while last < len(fair) and fair[last] < start + STRIP:
             fair[last] -= start
             last += 1
         # The ratios read only these two features.

@@ -86,7 +86,7 @@ def box_muller(first: Words, second: Words, upper: Floats, lower: Floats) -> Non
         upper[lane], lower[lane] = _turned(math.sqrt(upper[lane]), second[lane])
 
 
-@inline
+@kernel
 def padded(count: int) -> int:
     """The count rounded up to whole rounds of the lanes."""
     return (count + LANES - 1) // LANES * LANES
@@ -120,7 +120,7 @@ def fill_normals(key: Words, stream: int, out: Floats) -> None:
 
 def block(rows: int, count: int) -> Floats:
     """Room for at least this many normal numbers."""
-    return np.empty((rows + rows % 2, -(-count // LANES) * LANES))
+    return np.empty((rows + rows % 2, padded(count)))
 
 
 def normals(key: Words, stream: int, rows: int, count: int) -> Floats:

@@ -18,7 +18,7 @@ LOG_WEIGHT, SCORE, SIGNAL, LOG_SOURCE = range(4)
 # quadratic ones. There is a column for each coordinate, and a last one for the constants.
 CURVATURE = 3
 
-_STRIP = 512  # points that stay in the first-level cache between two loops
+STRIP = 512  # points that stay in the first-level cache between two loops
 
 
 @inline
@@ -31,8 +31,8 @@ def gaussian_features(points: Floats, form: Floats) -> Floats:
     """The features of points whose coordinates are standard normal under the source."""
     dimension, count = form.shape[1] - 1, points.shape[1]
     features = np.empty((4, count))
-    for start in range(0, count, _STRIP):
-        size = min(_STRIP, count - start)
+    for start in range(0, count, STRIP):
+        size = min(STRIP, count - start)
         log_weight, score = features[LOG_WEIGHT, start:], features[SCORE, start:]
         signal, log_source = features[SIGNAL, start:], features[LOG_SOURCE, start:]
         for row in range(4):
@@ -73,9 +73,9 @@ def weigh_line(points: Floats, form: Floats, code: int) -> None:
     tilt, curvature, log_scale = form[LOG_WEIGHT, 0], form[CURVATURE, 0], form[LOG_WEIGHT, 1]
     theta, score = form[SCORE, 0], form[SCORE, 1]
     slope, signal = form[SIGNAL, 0], form[SIGNAL, 1]
-    powers = np.empty(_STRIP)
-    for start in range(0, points.shape[1], _STRIP):
-        first, second = points[0, start : start + _STRIP], points[1, start : start + _STRIP]
+    powers = np.empty(STRIP)
+    for start in range(0, points.shape[1], STRIP):
+        first, second = points[0, start : start + STRIP], points[1, start : start + STRIP]
         for i in range(len(first)):
             z = first[i]
             powers[i], first[i] = exp_start(log_scale + z * (tilt + curvature * z))

@@ -15,6 +15,7 @@ from iwstats.sampling.streams import Streams
 
 MAX_LOG_WEIGHT = 690.0  # 1e299, which leaves room for sums
 NEGLIGIBLE = 1e-6  # the share of a moment that may lie out of reach
+CUT = 40.0  # a cell or tilt with under exp(-40) of the largest mass is left to the source
 # Of the wide density: on the target, and on a ladder of large weights however rare they are.
 TARGET_SHARE, LADDER_SHARE = 0.1, 0.2
 LADDER_TOP = math.log(1e9)

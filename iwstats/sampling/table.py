@@ -15,7 +15,6 @@ from iwstats.sampling.streams import BOOST, CHOICE, Streams
 # Cells get the square root of their share of a moment. That doubles a Gaussian's variance and
 # halves a power tail's exponent, which bounds the statistic and suits other estimators too.
 _TEMPER = 0.5
-_CUT = 40.0  # cells with under exp(-40) of the largest share are left to the source
 _NO_DENSITY = -1e300  # finite, so that differences of logarithms are never NaN
 
 
@@ -47,7 +46,7 @@ def _cell_maxima(values: Floats) -> Floats:
 def _tempered(log_masses: Floats, usable: NDArray[np.bool_]) -> Floats:
     log_masses = np.where(usable, log_masses, -np.inf)
     relative = log_masses - max(log_masses.max(), _NO_DENSITY)
-    return _normalized(np.where(relative > -_CUT, np.exp(_TEMPER * relative), 0.0))
+    return _normalized(np.where(relative > -proposal.CUT, np.exp(_TEMPER * relative), 0.0))
 
 
 def _normalized(masses: Floats) -> Floats:

@@ -28,7 +28,6 @@ from iwstats.sampling.streams import BOOST, CHOICE, Streams
 # Logistic loss does not vanish elsewhere, but leaning tilts cover the rest of it.
 _EDGES = {losses.ZERO_ONE: (0.0,), losses.HINGE: (1.0, -1.0), losses.LOGISTIC: (0.0,)}
 _SCORE_VARIANCE = 2.25  # the factor on it, to cover the loss's polynomial growth
-_CUT = 40.0  # a tilt with under exp(-40) of the largest mass holds nothing of a moment
 
 
 @dataclass(frozen=True)
@@ -106,7 +105,7 @@ class TiltProposal(proposal.Proposal):
         if len(cover) < len(found):
             raise proposal.OutOfReach(order)
         largest = max(component.log_mass for component in cover)
-        cover = [component for component in cover if component.log_mass > largest - _CUT]
+        cover = [component for component in cover if component.log_mass > largest - proposal.CUT]
         if max(map(self._highest_log_weight, cover), default=math.inf) > proposal.MAX_LOG_WEIGHT:
             raise proposal.OutOfReach(order)
         return list(map(self._widened, cover))
