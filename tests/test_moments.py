@@ -164,7 +164,7 @@ def test_the_last_axis_is_the_default():
 
 
 @pytest.mark.parametrize("scale", [1, 1e100])
-@pytest.mark.parametrize("repeats", [3, 30, kernels._BLOCK // 6, kernels._BLOCK // 2])
+@pytest.mark.parametrize("repeats", [3, 30, kernels._BLOCK // 6, kernels._BLOCK * 8 // 7 + 1])
 def test_repeating_each_value_changes_no_moment(repeats, scale):
     x = SKEWED * scale
     np.testing.assert_allclose(

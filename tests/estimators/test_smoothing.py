@@ -37,6 +37,14 @@ def test_smoothing_matches_arviz(n, k):
     assert pareto_smoothed(loss, weights) == pytest.approx(np.mean(loss * theirs), rel=1e-11)
 
 
+@pytest.mark.parametrize("n", [25, 26])
+@pytest.mark.parametrize("k", [-0.8, 0.3, 1.5])
+def test_a_tail_of_five_matches_the_twin(n, k):
+    ours, (smoothed, shape) = pareto_smooth(sample(n, k)), twins.pareto_smooth(sample(n, k))
+    assert (ours.k, ours.reason) == (pytest.approx(float(shape), abs=1e-11), None)
+    np.testing.assert_allclose(ours.weights, smoothed, 1e-11)
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_sorted_weights_are_selected_alike(order):
     weights = np.sort(sample(700))[::order]
