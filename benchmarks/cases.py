@@ -140,9 +140,9 @@ def _uncompiled(name):
     """A second copy of a kernel module, with the JIT off in it and in all that it calls."""
     jit_off = mock.patch.object(numba.config, "DISABLE_JIT", 1)
     with jit_off, mock.patch.dict(sys.modules), mock.patch.object(iwstats, "kernels"):
-        for loaded in [key for key in sys.modules if key.startswith("iwstats.kernels")]:
+        for loaded in [key for key in sys.modules if key.startswith("iwstats._kernels")]:
             del sys.modules[loaded]
-        return importlib.import_module(f"iwstats.kernels.{name}")
+        return importlib.import_module(f"iwstats._kernels.{name}")
 
 
 def kernel_case(name, module, call, twin, rtol=1e-9):
@@ -152,7 +152,7 @@ def kernel_case(name, module, call, twin, rtol=1e-9):
         inputs = data(256 * scale, 128)
         python = np.errstate(all="ignore")(call)  # it warns where machine integers wrap
         return {
-            "jitted": partial(call, importlib.import_module(f"iwstats.kernels.{module}"), *inputs),
+            "jitted": partial(call, importlib.import_module(f"iwstats._kernels.{module}"), *inputs),
             "NumPy": partial(twin, *inputs),
             "Python": partial(python, _uncompiled(module), *inputs),
         }
@@ -209,7 +209,7 @@ KERNELS = [
     kernel_case("Pareto smoothing", "pareto", _smooth, lambda _, w: twins.pareto_smooth(w)[0]),
     kernel_case(
         "moments",
-        "moments",
+        "central_moments",
         lambda module, x, _: module.tabulate(x)[0][[module.MEAN, module.VARIANCE, module.THIRD]],
         lambda x, _: twins.empirical_moments(x),
     ),

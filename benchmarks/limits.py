@@ -10,7 +10,8 @@ import numpy as np
 
 _EVERY_KERNEL = """
 import iwstats
-from iwstats import estimators, testing
+from iwstats import estimators
+from iwstats import testing
 problem = iwstats.Problem.paper()
 for estimator in estimators.KERNELS:
     iwstats.simulate(problem, 32, 100_000, estimator)

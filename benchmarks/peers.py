@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from iwstats.kernels import generator
+from iwstats._kernels import generator
 
 BLOCK = 2**14  # the quickest power of two here
 LOSSES = {

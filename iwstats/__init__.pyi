@@ -3,8 +3,8 @@ from . import testing as testing
 from . import theory as theory
 from .diagnostics import diagnose as diagnose
 from .diagnostics import select_model as select_model
-from .moments import empirical_moments as empirical_moments
-from .problem import Problem as Problem
-from .sampling import draw as draw
-from .selection import simulate_selection as simulate_selection
+from .empirical import empirical_moments as empirical_moments
+from .problems.linear import Problem as Problem
 from .simulation import simulate as simulate
+from .simulation.drawing import draw as draw
+from .simulation.selection import simulate_selection as simulate_selection

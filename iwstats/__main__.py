@@ -1,3 +1,3 @@
-from iwstats.cli import main
+from iwstats.cli.main import main
 
 main()

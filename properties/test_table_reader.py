@@ -9,8 +9,8 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from iwstats import diagnose
-from iwstats.diagnostics.header import Wanted
-from iwstats.diagnostics.table import read_table
+from iwstats.reading.header import Wanted
+from iwstats.reading.reader import read_table
 
 from suite import DEEP, SEED
 

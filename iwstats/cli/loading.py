@@ -160,7 +160,7 @@ class _FreshFinder:
 @contextmanager
 def _without_caches() -> Iterator[None]:
     # Our own kernels settle on their cache as this module loads, so it has to come first.
-    importlib.import_module("iwstats.kernels.jit")
+    importlib.import_module("iwstats._kernels.jit")
     import numba
 
     finder, theirs = _FreshFinder(), numba.config.CACHE_DIR

@@ -5,8 +5,8 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from iwstats import validation
+from iwstats.arrays import Floats
 from iwstats.estimators.arguments import check_weights, from_logs, pack_one
-from iwstats.kernels.jit import Floats
 
 
 def one_set(weights: ArrayLike, log: bool) -> Floats:

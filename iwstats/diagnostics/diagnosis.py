@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from iwstats import estimators, validation
-from iwstats.diagnostics import arguments, reading
+from iwstats.arrays import Floats
+from iwstats.diagnostics import arguments, cautions
 from iwstats.diagnostics.exactness import doubts
 from iwstats.diagnostics.intervals import Bounds, limits
 from iwstats.diagnostics.result import FEW_ROWS, Diagnosis, Interval
 from iwstats.estimators.arguments import from_logs
-from iwstats.kernels.jit import Floats
 
 
 def diagnose(
@@ -82,10 +82,10 @@ def diagnose(
         reading=(),
     )
     counted = loss[relative > 0]
-    sentences = list(reading.warnings(found, counted.min() == counted.max(), tails))
+    sentences = list(cautions.warnings(found, counted.min() == counted.max(), tails))
     if doubt:
         sentences.insert(0, f"The weights were not taken as exact, because {doubt}.")
-    return dataclasses.replace(found, reading=(*sentences, reading.CAVEAT))
+    return dataclasses.replace(found, reading=(*sentences, cautions.CAVEAT))
 
 
 def contributions(loss: Floats, relative: Floats) -> Floats:

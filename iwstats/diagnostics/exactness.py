@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from iwstats.arrays import Floats
 from iwstats.diagnostics.intervals import limits
-from iwstats.kernels.jit import Floats
 
 # A ratio has a chance of at most 1e-100 to pass this, and beyond it squares overflow.
 _LARGEST = 1e100

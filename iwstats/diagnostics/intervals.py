@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from iwstats import estimators
+from iwstats.arrays import Floats
 from iwstats.diagnostics.saddlepoint import dot, upper_quantile
-from iwstats.kernels.jit import Floats
 
 Bounds = tuple[float, float]
 

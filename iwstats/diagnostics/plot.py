@@ -11,9 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
+from iwstats.arrays import Floats
 from iwstats.diagnostics.diagnosis import contributions
 from iwstats.diagnostics.result import FEW_ROWS, Diagnosis, percent
-from iwstats.kernels.jit import Floats
 
 # Column names are the user's text, in which $ is a dollar sign.
 _STYLE: dict[Any, Any] = {

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
-from iwstats.kernels.jit import Floats
+from iwstats.arrays import Floats
 
 # The step that falls under this is still taken, which leaves a far smaller error.
 _RTOL = 1e-6

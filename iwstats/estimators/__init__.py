@@ -8,6 +8,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from iwstats._kernels import wide
+from iwstats._kernels.estimators import estimate
+from iwstats.arrays import Floats
 from iwstats.estimators.closed_form import (
     control_variate,
     effective_sample_size,
@@ -23,9 +26,6 @@ from iwstats.estimators.smoothing import (
     pareto_smoothed,
     smoothed_kernel,
 )
-from iwstats.kernels import wide
-from iwstats.kernels.estimators import estimate
-from iwstats.kernels.jit import Floats
 
 __all__ = [
     "SmoothedWeights",

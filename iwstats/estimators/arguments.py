@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from iwstats import validation
-from iwstats.batches import Batch
-from iwstats.kernels import estimators, wide
-from iwstats.kernels.jit import Floats
+from iwstats._kernels import estimators, wide
+from iwstats.arrays import Floats
+from iwstats.layout import Layout
 
 
-def pack(loss: ArrayLike, weights: ArrayLike, axis: int) -> tuple[Batch, Floats, Floats]:
+def pack(loss: ArrayLike, weights: ArrayLike, axis: int) -> tuple[Layout, Floats, Floats]:
     """Both arguments with one data set a line. Their values are not yet checked."""
     loss, weights = validation.floats("loss", loss), validation.floats("weights", weights)
     if loss.shape != weights.shape:
@@ -19,21 +19,21 @@ def pack(loss: ArrayLike, weights: ArrayLike, axis: int) -> tuple[Batch, Floats,
             f"loss has shape {loss.shape} but weights has shape {weights.shape}: "
             "give one weight for each loss, in the same shape"
         )
-    batch = Batch("loss", loss, axis)
+    batch = Layout("loss", loss, axis)
     return batch, batch.pack(loss), batch.pack(weights)
 
 
-def pack_one(name: str, values: ArrayLike, axis: int) -> tuple[Batch, Floats]:
+def pack_one(name: str, values: ArrayLike, axis: int) -> tuple[Layout, Floats]:
     values = validation.floats(name, values)
-    batch = Batch(name, values, axis)
+    batch = Layout(name, values, axis)
     return batch, batch.pack(values)
 
 
-def check_loss(batch: Batch, loss: Floats) -> None:
+def check_loss(batch: Layout, loss: Floats) -> None:
     batch.refuse("loss", "finite", loss, np.isfinite(loss))
 
 
-def check_weights(batch: Batch, weights: Floats, log: bool) -> None:
+def check_weights(batch: Layout, weights: Floats, log: bool) -> None:
     # The effective size is NaN for any invalid weights, and is quicker than NumPy's comparisons.
     if not log and not estimators.attempt(
         wide.EFFECTIVE_SIZE, weights, weights, np.empty(len(weights))

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from iwstats.batches import Batch
+from iwstats._kernels import estimators, wide
+from iwstats.arrays import Floats
 from iwstats.estimators.arguments import check_loss, check_weights, from_logs, pack, pack_one
-from iwstats.kernels import estimators, wide
-from iwstats.kernels.jit import Floats
+from iwstats.layout import Layout
 
 # Longer data sets of log weights are not exponentiated into an array of their own.
 _LONGEST_COPY = 2**24
@@ -133,7 +133,7 @@ def effective_sample_size(weights: ArrayLike, axis: int = -1, *, log: bool = Fal
     return evaluate(wide.EFFECTIVE_SIZE, batch, weights, weights, log)
 
 
-def evaluate(kind: int, batch: Batch, loss: Floats, weights: Floats, log: bool) -> Any:
+def evaluate(kind: int, batch: Layout, loss: Floats, weights: Floats, log: bool) -> Any:
     """Estimate first, and look for invalid input only where the kernel met trouble."""
     out = np.empty(len(loss))
     if (

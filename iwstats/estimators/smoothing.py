@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from iwstats._kernels import estimators, pareto, wide
+from iwstats.arrays import Floats
 from iwstats.estimators.arguments import check_weights, from_logs, pack, pack_one
 from iwstats.estimators.closed_form import evaluate
-from iwstats.kernels import estimators, pareto, wide
-from iwstats.kernels.jit import Floats
 
 # Indexed by the kernel's status.
 _REASONS = np.array(

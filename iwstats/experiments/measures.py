@@ -8,9 +8,9 @@ import numpy as np
 from scipy import optimize, stats
 
 from iwstats import draw, simulate, simulate_selection, theory
+from iwstats.arrays import Floats
 from iwstats.experiments.study import Row, Settings
-from iwstats.kernels.jit import Floats
-from iwstats.problem import Problem
+from iwstats.problems.linear import Problem
 
 WIDE_SIZES = (1, 4, 16, 64, 256, 1024)
 

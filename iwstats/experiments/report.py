@@ -9,7 +9,7 @@ from typing import Any
 
 import jinja2
 
-from iwstats.console import output
+from iwstats.cli import output
 from iwstats.experiments import study
 from iwstats.experiments.claims import CLAIMS, Evidence
 from iwstats.experiments.figures import (

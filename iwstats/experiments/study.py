@@ -14,9 +14,9 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from iwstats import validation
-from iwstats.console import figure_options, options, output, running
+from iwstats.cli import figure_options, options, output, running
 from iwstats.experiments.drawing import STYLE
-from iwstats.problem import Problem
+from iwstats.problems.linear import Problem
 
 Row = dict[str, Any]
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from iwstats import estimators, theory
-from iwstats.problem import Problem
-from iwstats.sampling.estimator import EstimatorFunction
+from iwstats._engine.calling import EstimatorFunction
+from iwstats.problems.linear import Problem
 from iwstats.theory.formulas import rarity
 
 _RARE, _SIGHTINGS = 100, 100

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
-from iwstats.kernels.jit import Floats
-from iwstats.moments import Summary
-from iwstats.sampling.tallies import Frame, Moments
+from iwstats._engine.tallies import Frame, MomentTally
+from iwstats.arrays import Floats
+from iwstats.empirical import Summary
 from iwstats.simulation.existence import Existence
 
 Value = TypeVar("Value")
@@ -64,7 +64,7 @@ class Simulation:
         return "\n".join([*lines, *self.notes])
 
 
-def read_plain(tally: Moments) -> tuple[Statistics[float], Statistics[float]]:
+def read_plain(tally: MomentTally) -> tuple[Statistics[float], Statistics[float]]:
     """The sample's statistics, and their standard errors by the delta method."""
     summary = Summary(tally.states[0])
     m3, m4, m5, m6 = map(summary.standardized, range(3, 7))
@@ -79,7 +79,7 @@ def read_plain(tally: Moments) -> tuple[Statistics[float], Statistics[float]]:
     return Statistics(summary.mean, summary.variance, m3, rate), _errors(spreads, summary.count)
 
 
-def read_boosted(tally: Moments, frame: Frame) -> tuple[Statistics[float], Statistics[float]]:
+def read_boosted(tally: MomentTally, frame: Frame) -> tuple[Statistics[float], Statistics[float]]:
     """As `read_plain`. Each term is its moment's influence function, to the pilot's accuracy."""
     first, second, third, under = map(Summary, tally.states)
     values = Statistics(

@@ -10,16 +10,14 @@ from typing import Any
 import numpy as np
 
 from iwstats import estimators, theory, validation
-from iwstats.kernels.jit import Floats
-from iwstats.problem import Problem, as_problem
-from iwstats.sampling.estimator import Estimator, EstimatorFunction
-from iwstats.sampling.pipeline import Pipeline
-from iwstats.sampling.rejection import RejectionSource
-from iwstats.sampling.sampler import MAX_N, Sampler
-from iwstats.sampling.scheduling import Workers
-from iwstats.sampling.sources import source_of
-from iwstats.sampling.streams import as_generator, new_key
-from iwstats.sampling.tallies import Frame, Kept, MomentReducer, Moments
+from iwstats._engine.calling import Estimator, EstimatorFunction
+from iwstats._engine.pipeline import Pipeline
+from iwstats._engine.sampler import MAX_N, Sampler
+from iwstats._engine.scheduling import Workers
+from iwstats._engine.streams import as_generator, new_key
+from iwstats._engine.tallies import Frame, Kept, MomentReducer, MomentTally
+from iwstats.arrays import Floats
+from iwstats.problems.linear import Problem, as_problem
 from iwstats.simulation import result
 from iwstats.simulation.existence import existence, plain_existence, shares_plain_tail, unreached
 
@@ -111,7 +109,7 @@ def simulate(
 def _sampler(problem: Problem, n: int, name: str) -> Sampler:
     if name == "tail_boosted":
         return Sampler.boosted(problem, n, list(filter(plain_existence(problem), (1, 2, 3))))
-    return Sampler(RejectionSource(problem, n) if name == "rejection" else source_of(problem), n)
+    return Sampler.rejection(problem, n) if name == "rejection" else Sampler.direct(problem, n)
 
 
 def _risk(problem: Problem) -> float:
@@ -122,11 +120,11 @@ def _risk(problem: Problem) -> float:
 
 
 def _collect(
-    pipeline: Pipeline[Moments],
+    pipeline: Pipeline[MomentTally],
     team: Workers,
     kept: Floats,
     progress: Callable[[int], object] | None,
-) -> Moments:
+) -> MomentTally:
     """Merge the chunks. Kept estimates move into `kept` as they come, so none stands twice."""
     total, start = None, 0
     with closing(pipeline.run(team)) as chunks:

@@ -8,8 +8,8 @@ from .comparison import Comparison as Comparison
 from .comparison import compare as compare
 from .distribution import check_distribution as check_distribution
 from .equivalence import check_equivalent as check_equivalent
-from .moments import check_skewness as check_skewness
-from .moments import check_unbiased as check_unbiased
-from .moments import check_variance as check_variance
+from .moment_checks import check_skewness as check_skewness
+from .moment_checks import check_unbiased as check_unbiased
+from .moment_checks import check_variance as check_variance
 from .probes import Probe as Probe
 from .verdict import Verdict as Verdict

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from iwstats.sampling.estimator import Estimator, EstimatorError, EstimatorFunction
+from iwstats._engine.calling import Estimator, EstimatorError, EstimatorFunction
+from iwstats.definitions.sample import Sample
+from iwstats.files import write_whole
 from iwstats.testing.behaviour import Behaviour, changed, observe
-from iwstats.testing.files import write_whole
 from iwstats.testing.probes import Column, Probe, standard_probes
 
 FORMAT, VERSION = "iwstats baseline", 1
@@ -87,7 +88,7 @@ def _why(estimator: EstimatorFunction) -> str:
     """The fault with its message, which a behaviour leaves out."""
     loss, weights = standard_probes()[2].arrays()
     try:
-        Estimator(estimator)(loss[None], weights[None])
+        Estimator(estimator)(Sample(loss[None], weights[None]))
     except EstimatorError as error:
         return f"it {error.reason}"
     return "it fails only at times"

@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 from scipy import stats
 
 from iwstats import estimators, validation
-from iwstats.problem import Problem, as_problem
-from iwstats.sampling.estimator import Estimator, EstimatorFunction
+from iwstats._engine.calling import Estimator, EstimatorFunction
+from iwstats.problems.linear import Problem, as_problem
 from iwstats.testing.budget import Budget
 from iwstats.testing.distribution import check_distribution
 from iwstats.testing.equivalence import check_equivalent
-from iwstats.testing.moments import check_skewness, check_unbiased, check_variance
-from iwstats.testing.tables import table
+from iwstats.testing.moment_checks import check_skewness, check_unbiased, check_variance
 from iwstats.testing.trial import MAX_N
 from iwstats.testing.verdict import Outcome, Verdict
+from iwstats.text_tables import table
 
 
 def _check_plain(estimator: EstimatorFunction, problem: Problem, n: int, **options: Any) -> Verdict:

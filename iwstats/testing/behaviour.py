@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from iwstats.sampling.estimator import Estimator, EstimatorError, EstimatorFunction
+from iwstats._engine.calling import Estimator, EstimatorError, EstimatorFunction
+from iwstats.definitions.sample import Sample
 from iwstats.testing.equivalence import RTOL, differ
 from iwstats.testing.probes import Probe
 
@@ -58,7 +59,7 @@ def observe(function: EstimatorFunction, probes: Sequence[Probe]) -> tuple[Behav
 def _alone(function: EstimatorFunction, probe: Probe, *, guarded: bool = True) -> Behaviour:
     loss, weights = probe.arrays()
     try:
-        estimate = Estimator(function, guarded=guarded)(loss[None], weights[None])[0]
+        estimate = Estimator(function, guarded=guarded)(Sample(loss[None], weights[None]))[0]
     except EstimatorError as error:
         if error.reason.startswith("changed its input"):
             return _alone(function, probe, guarded=False)._replace(fault=error.reason)
@@ -72,6 +73,6 @@ def _alone(function: EstimatorFunction, probe: Probe, *, guarded: bool = True) -
 def _together(function: EstimatorFunction, probes: Sequence[Probe]) -> list[Behaviour]:
     loss, weights = map(np.array, zip(*(probe.arrays() for probe in probes), strict=True))
     try:
-        return list(map(Behaviour, Estimator(function)(loss, weights).tolist()))
+        return list(map(Behaviour, Estimator(function)(Sample(loss, weights)).tolist()))
     except EstimatorError as error:
         return [Behaviour(None, error.reason)] * len(probes)

@@ -5,7 +5,7 @@ import threading
 from typing import Any, TypedDict
 
 from iwstats import validation
-from iwstats.sampling.streams import as_generator
+from iwstats._engine.streams import as_generator
 from iwstats.testing.spelling import spell
 
 

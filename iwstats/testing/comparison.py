@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from iwstats import validation
-from iwstats.problem import Problem, as_problem
-from iwstats.sampling.estimator import EstimatorError, EstimatorFunction, spell_input
-from iwstats.sampling.proposal import OutOfReach
-from iwstats.sampling.streams import as_generator
+from iwstats._engine.calling import EstimatorError, EstimatorFunction, spell_input
+from iwstats._engine.proposal import OutOfReach
+from iwstats._engine.streams import as_generator
+from iwstats.problems.linear import Problem, as_problem
 from iwstats.testing.baseline import Baseline
 from iwstats.testing.behaviour import DIGITS, Behaviour, changed, observe
 from iwstats.testing.effect import Effect, measure_effect
 from iwstats.testing.equivalence import RTOL, check_equivalent
 from iwstats.testing.probes import Probe, standard_probes
-from iwstats.testing.tables import table
 from iwstats.testing.trial import MAX_N
 from iwstats.testing.verdict import Verdict
+from iwstats.text_tables import table
 
 Version = EstimatorFunction | Baseline | str | os.PathLike[str]
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from iwstats import estimators, theory, validation
-from iwstats.kernels.jit import Floats
-from iwstats.problem import Problem, as_problem
-from iwstats.sampling.estimator import EstimatorFunction
-from iwstats.sampling.sampler import Batch
+from iwstats._engine.calling import EstimatorFunction
+from iwstats.arrays import Floats
+from iwstats.definitions.sample import Sample
+from iwstats.problems.linear import Problem, as_problem
 from iwstats.testing.trial import Trial, bernstein
 from iwstats.testing.verdict import Verdict
 
@@ -98,9 +98,9 @@ class _Gaps:
 
     thresholds: Floats
 
-    def reduce(self, estimates: Sequence[Floats], batch: Batch) -> Floats:
-        assert batch.log_ratios is not None
-        ratios, size = np.exp(batch.log_ratios), len(self.thresholds) + 1
+    def reduce(self, estimates: Sequence[Floats], sample: Sample) -> Floats:
+        assert sample.log_ratios is not None
+        ratios, size = np.exp(sample.log_ratios), len(self.thresholds) + 1
         first, *others = (np.searchsorted(self.thresholds, values) for values in estimates)
         own = np.bincount(first, ratios, size)
         if not others:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iwstats.kernels.jit import Floats
-from iwstats.problem import Problem
-from iwstats.sampling.estimator import Estimator, EstimatorFunction
+from iwstats._engine.calling import Estimator, EstimatorFunction
+from iwstats.arrays import Floats
+from iwstats.problems.linear import Problem
 from iwstats.simulation import Simulation, simulate
 from iwstats.simulation.existence import plain_existence
-from iwstats.testing.tables import table
+from iwstats.text_tables import table
 
 _POINTS, _SLOW_REPETITIONS, _LEAST_REPETITIONS = 2**22, 2**16, 2**10
 # While one data set holds this much of a sum of squares, the sum says nothing of the error.

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from iwstats import validation
-from iwstats.kernels.jit import Floats
-from iwstats.problem import Problem
-from iwstats.sampling.estimator import Estimator, EstimatorError, EstimatorFunction
-from iwstats.sampling.sampler import Batch
+from iwstats._engine.calling import Estimator, EstimatorError, EstimatorFunction
+from iwstats.arrays import Floats
+from iwstats.definitions.sample import Sample
+from iwstats.problems.linear import Problem
 from iwstats.testing.trial import FIRST_LOOK, Trial
 from iwstats.testing.verdict import Verdict
 
@@ -104,10 +104,10 @@ class _FirstDifference:
     estimators: tuple[Estimator, ...]
     rtol: float
 
-    def reduce(self, estimates: Sequence[Floats], batch: Batch) -> list[DataSet]:
+    def reduce(self, estimates: Sequence[Floats], sample: Sample) -> list[DataSet]:
         new, old = estimates
-        for row in np.flatnonzero(differ(new, old, batch.loss, batch.weights, self.rtol)):
-            data = batch.loss[row].copy(), batch.weights[row].copy()
+        for row in np.flatnonzero(differ(new, old, sample.loss, sample.weights, self.rtol)):
+            data = sample.loss[row].copy(), sample.weights[row].copy()
             if not self.is_amplified_rounding(new[row], old[row], *data):
                 return [data]
         return []
@@ -116,11 +116,11 @@ class _FirstDifference:
         return earlier or later
 
     def both(self, loss: Floats, weights: Floats) -> list[Floats]:
-        return [estimator(loss[None], weights[None]) for estimator in self.estimators]
+        return [estimator(Sample(loss[None], weights[None])) for estimator in self.estimators]
 
     def shows(self, loss: Floats, weights: Floats) -> bool:
         try:
-            batch = Batch(loss[None], weights[None], None)
+            batch = Sample(loss[None], weights[None], None)
             return bool(weights.any() and self.reduce(self.both(loss, weights), batch))
         except EstimatorError:
             return False

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iwstats.kernels import moments
-from iwstats.kernels.jit import Floats
-from iwstats.moments import Summary
-from iwstats.sampling.sampler import Batch
-from iwstats.sampling.tallies import Frame, merge_states
+from iwstats._engine.tallies import Frame, merge_states
+from iwstats._kernels import central_moments
+from iwstats.arrays import Floats
+from iwstats.definitions.sample import Sample
+from iwstats.empirical import Summary
 from iwstats.testing.trial import bernstein
 
 Interval = tuple[float, float]
@@ -46,10 +46,10 @@ class MomentTerms:
         with np.errstate(over="ignore"):
             return bool(sizes[rarest].sum() <= _UNSETTLED * sizes.sum() < math.inf)
 
-    def reduce(self, estimates: Sequence[Floats], batch: Batch) -> list[Floats]:
-        assert batch.log_ratios is not None
-        terms = self.frame.terms(estimates[0], batch.log_ratios)[1 : self.order + 1]
-        return list(map(moments.summarize, [*terms, np.minimum(terms[-1], self.cap)]))
+    def reduce(self, estimates: Sequence[Floats], sample: Sample) -> list[Floats]:
+        assert sample.log_ratios is not None
+        terms = self.frame.terms(estimates[0], sample.log_ratios)[1 : self.order + 1]
+        return list(map(central_moments.summarize, [*terms, np.minimum(terms[-1], self.cap)]))
 
     def merge(self, earlier: list[Floats], later: list[Floats]) -> list[Floats]:
         return merge_states(earlier, later)

@@ -12,7 +12,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from iwstats.kernels.jit import Floats
+from iwstats.arrays import Floats
 
 Column = tuple[float, ...]
 

@@ -13,10 +13,11 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats
 
 from iwstats import theory, validation
-from iwstats.kernels.jit import Floats
-from iwstats.problem import LOSSES, Problem
-from iwstats.sampling.proposal import OutOfReach
-from iwstats.sampling.sampler import Sampler
+from iwstats._engine.proposal import OutOfReach
+from iwstats._engine.sampler import Sampler
+from iwstats.arrays import Floats
+from iwstats.definitions.losses import LOSSES
+from iwstats.problems.linear import Problem
 
 __all__ = [
     "data_sets",
@@ -31,7 +32,7 @@ __all__ = [
 ]
 
 _MARGIN = 0.25
-_LOSS_NAMES = st.sampled_from(LOSSES)
+_LOSS_NAMES = st.sampled_from(list(LOSSES))
 _SIZES = st.integers(1, 64)
 _DIMENSIONS = st.integers(2, 10)
 # From light tails to heavy. A source of one family has every moment for a target of an earlier.

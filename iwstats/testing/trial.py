@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from iwstats import theory, validation
-from iwstats.kernels.jit import Floats
-from iwstats.problem import Problem, as_problem
-from iwstats.sampling.estimator import Estimator, EstimatorError, EstimatorFunction
-from iwstats.sampling.pipeline import Pipeline, Reducer, Tally
-from iwstats.sampling.proposal import OutOfReach
-from iwstats.sampling.sampler import Sampler
-from iwstats.sampling.scheduling import Workers
-from iwstats.sampling.streams import as_generator, new_key
-from iwstats.sampling.tallies import Kept
+from iwstats._engine.calling import Estimator, EstimatorError, EstimatorFunction
+from iwstats._engine.pipeline import Pipeline, Reducer, Tally
+from iwstats._engine.proposal import OutOfReach
+from iwstats._engine.sampler import Sampler
+from iwstats._engine.scheduling import Workers
+from iwstats._engine.streams import as_generator, new_key
+from iwstats._engine.tallies import Kept
+from iwstats.arrays import Floats
+from iwstats.problems.linear import Problem, as_problem
 from iwstats.simulation.existence import plain_existence
 from iwstats.testing.spelling import call
 from iwstats.testing.verdict import Verdict

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from iwstats.kernels.jit import Floats
-from iwstats.sampling.estimator import spell_input
+from iwstats._engine.calling import spell_input
+from iwstats.arrays import Floats
 
 Outcome = Literal["pass", "fail", "inconclusive", "undefined"]
 

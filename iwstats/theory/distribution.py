@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from iwstats import validation
-from iwstats.domains import Floats, check_overlap
-from iwstats.problem import Problem, as_problem
+from iwstats.arrays import Floats
+from iwstats.definitions.domains import check_overlap
+from iwstats.problems.linear import Problem, as_problem
 from iwstats.theory.formulas import target_risk
 from iwstats.theory.law import SAME, Law, law_of
 from iwstats.theory.sums import Sum

@@ -7,8 +7,8 @@ from functools import lru_cache
 import numpy as np
 
 from iwstats import validation
-from iwstats.domains import Domain, check_overlap
-from iwstats.problem import Problem, as_problem
+from iwstats.definitions.domains import Domain, check_overlap
+from iwstats.problems.linear import Problem, as_problem
 from iwstats.theory.gaussian import GaussianTerm
 from iwstats.theory.losses import unit
 from iwstats.theory.univariate import UnivariateTerm

@@ -11,7 +11,8 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from iwstats.domains import Floats, Gaussian
+from iwstats.arrays import Floats
+from iwstats.definitions.domains import Gaussian
 from iwstats.theory import near_constant
 from iwstats.theory.losses import KINKS, LABELS, log_loss
 from iwstats.theory.quadrature import BELL, UndecidedError, around, log_panels, log_sum

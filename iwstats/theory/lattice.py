@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, optimize
 
-from iwstats.domains import Floats
+from iwstats.arrays import Floats
 from iwstats.theory.law import Law, Segments, spans
 from iwstats.theory.quadrature import UndecidedError
 

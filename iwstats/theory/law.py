@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from iwstats.domains import Floats
+from iwstats.arrays import Floats
 from iwstats.theory.losses import LABELS, unit
 from iwstats.theory.quadrature import UndecidedError, around, panels
 from iwstats.theory.univariate import UnivariateTerm

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from iwstats.domains import Floats
+from iwstats.arrays import Floats
 
 LABELS = np.array([1.0, -1.0])
 KINKS = (-1.0, 0.0, 1.0)  # the margins at which some loss bends or jumps

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from iwstats.domains import Floats
+from iwstats.arrays import Floats
 from iwstats.theory.losses import KINKS, log_loss
 from iwstats.theory.quadrature import BELL, around, panels
 from iwstats.theory.shift import Shift

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.polynomial import legendre
 
-from iwstats.domains import Floats
+from iwstats.arrays import Floats
 
 BELL = np.array([2.5, 5, 8, 12])  # ends of panels for a normal density, in standard deviations
 _GAUSS = legendre.leggauss(14)

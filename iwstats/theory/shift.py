@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iwstats.domains import Floats, Gaussian
+from iwstats.arrays import Floats
+from iwstats.definitions.domains import Gaussian
 
 _ROUNDING = 1e-13
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import stats
 
-from iwstats.domains import Floats
+from iwstats.arrays import Floats
 from iwstats.theory.lattice import Lattices
 from iwstats.theory.law import Indices, Law, Segments, spans
 from iwstats.theory.quadrature import UndecidedError

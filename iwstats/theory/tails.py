@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iwstats.domains import Floats
+from iwstats.arrays import Floats
 from iwstats.theory.quadrature import UndecidedError
 
 _AGREE = 1e-6

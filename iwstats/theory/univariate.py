@@ -9,7 +9,8 @@ from itertools import pairwise
 import numpy as np
 from scipy import special
 
-from iwstats.domains import Domain, Floats
+from iwstats.arrays import Floats
+from iwstats.definitions.domains import Domain
 from iwstats.theory import tails
 from iwstats.theory.losses import KINKS, LABELS, log_loss
 from iwstats.theory.quadrature import UndecidedError, around, log_integral, log_panels, panels

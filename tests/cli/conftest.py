@@ -3,7 +3,7 @@ from typing import NamedTuple
 
 import pytest
 
-from iwstats.cli import main
+from iwstats.cli.main import main
 
 
 class Finished(NamedTuple):

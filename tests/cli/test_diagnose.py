@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import iwstats
-from iwstats.diagnostics.table import MAX_BYTES, MAX_LINES
+from iwstats.reading.reader import MAX_BYTES, MAX_LINES
 
 LOSS, WEIGHTS = np.arange(40) * 7 % 10 / 10, 0.3 + np.arange(40) / 30
 

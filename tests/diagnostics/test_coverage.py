@@ -9,11 +9,11 @@ import pytest
 from scipy import stats
 
 from iwstats import Problem, diagnose, draw, theory
-from iwstats.diagnostics import candidates
+from iwstats.definitions.losses import LOSSES
+from iwstats.diagnostics import model_choice as candidates
 from iwstats.diagnostics.intervals import limits
-from iwstats.experiments import calibration
-from iwstats.problem import LOSSES
 
+import calibration
 from suite import DEEP, SEED
 
 pytestmark = pytest.mark.monte_carlo

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from iwstats import diagnose, estimators
-from iwstats.diagnostics.reading import CAVEAT
+from iwstats.diagnostics.cautions import CAVEAT
 
 # Quantiles in scrambled orders: a typical sample with no random numbers.
 GRID = (np.arange(211) + 0.5) / 211

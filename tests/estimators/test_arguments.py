@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from iwstats import estimators
-from iwstats.kernels.estimators import frozen
+from iwstats._kernels.estimators import frozen
 
 OF_BOTH = list(estimators.KERNELS)
 OF_WEIGHTS = [estimators.effective_sample_size, estimators.pareto_k, estimators.pareto_smooth]

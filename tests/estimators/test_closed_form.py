@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from iwstats import estimators
-from iwstats.kernels import estimators as kernels
-from iwstats.kernels import wide
+from iwstats._kernels import estimators as kernels
+from iwstats._kernels import wide
 
 import twins
 

@@ -7,8 +7,8 @@ import pytest
 from arviz_stats.base import array_stats
 from scipy import special, stats
 
+from iwstats._kernels import pareto
 from iwstats.estimators import KERNELS, pareto_k, pareto_smooth, pareto_smoothed, weighted
-from iwstats.kernels import pareto
 
 import twins
 

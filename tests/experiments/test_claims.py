@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from iwstats import Problem, estimators, theory
-from iwstats.cli import iwstats
+from iwstats.cli.main import iwstats
 from iwstats.experiments import claims, measures
 from iwstats.experiments.claims import CLAIMS, Evidence
 from iwstats.experiments.claims.claim import Case, status

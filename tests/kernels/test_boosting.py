@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from iwstats.kernels import boosting, generator
-from iwstats.sampling.table import _octave_edges
+from iwstats._engine.cell_proposal import _octave_edges
+from iwstats._kernels import boosting, generator
 
 KEY = np.array([1, 2, 3], np.uint64)
 

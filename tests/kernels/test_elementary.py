@@ -2,7 +2,7 @@ import numba
 import numpy as np
 import pytest
 
-from iwstats.kernels import elementary
+from iwstats._kernels import elementary
 
 SIZE = 300 if numba.config.DISABLE_JIT else 300_000
 

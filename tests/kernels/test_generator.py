@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from iwstats.kernels import generator
-from iwstats.kernels.generator import LANES
+from iwstats._kernels import generator
+from iwstats._kernels.generator import LANES
 
 from suite import SEED
 

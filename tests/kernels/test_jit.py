@@ -12,7 +12,7 @@ pytestmark = pytest.mark.needs_jit
 
 PROGRAM = """
 import numpy as np
-from iwstats.kernels import losses
+from iwstats._kernels import losses
 margins = np.zeros(1)
 losses.apply_loss(losses.LOGISTIC, margins)
 print(round(margins[0], 3), len(losses.apply_loss.stats.cache_hits))
@@ -30,7 +30,7 @@ def test_the_cache_is_used_but_never_hides_a_change_to_a_callee(tmp_path):
     cache = str(tmp_path / "cache")
     assert run(tmp_path, NUMBA_CACHE_DIR=cache) == ["0.693", "0"]
     assert run(tmp_path, NUMBA_CACHE_DIR=cache) == ["0.693", "1"]
-    callee = copy / "kernels" / "elementary.py"
+    callee = copy / "_kernels" / "elementary.py"
     callee.write_text(callee.read_text().replace("u = 1.0 + x", "u = x = 1.0"))
     assert run(tmp_path, NUMBA_CACHE_DIR=cache) == ["1.0", "0"]
 
@@ -39,7 +39,7 @@ def test_kernels_run_on_a_read_only_install_with_no_home(tmp_path):
     skipped = shutil.ignore_patterns("__pycache__")
     copy = shutil.copytree(Path(iwstats.__file__).parent, tmp_path / "iwstats", ignore=skipped)
     # Permissions do not stop root, but nobody can make a folder where a file is.
-    for blocked in (copy / "kernels" / "__pycache__", tmp_path / "home"):
+    for blocked in (copy / "_kernels" / "__pycache__", tmp_path / "home"):
         blocked.touch()
     before, home = set(tmp_path.rglob("*")), str(tmp_path / "home")
     assert run(tmp_path, HOME=home, XDG_CACHE_HOME=home, NUMBA_CACHE_DIR="") == ["0.693", "0"]

@@ -58,4 +58,4 @@ def pytest_collection_modifyitems(items):
         if item.get_closest_marker("needs_jit") or item.get_closest_marker("monte_carlo"):
             item.add_marker(pytest.mark.skip(reason="needs the JIT"))
         # Python warns where machine integers wrap, which the generator means them to do.
-        item.add_marker(pytest.mark.filterwarnings("ignore::RuntimeWarning:iwstats.kernels"))
+        item.add_marker(pytest.mark.filterwarnings("ignore::RuntimeWarning:iwstats._kernels"))

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from iwstats import Problem, estimators, testing
-from iwstats.problem import LOSSES
+from iwstats.definitions.losses import LOSSES
 from iwstats.testing import battery
 
 HINGE = Problem.paper(loss="hinge")

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from iwstats import Problem, estimators
-from iwstats.sampling.estimator import Estimator
+from iwstats._engine.calling import Estimator
 from iwstats.testing import check_equivalent
 from iwstats.testing.equivalence import RTOL, _FirstDifference, differ
 

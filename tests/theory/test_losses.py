@@ -3,7 +3,7 @@ from math import inf, log
 import numpy as np
 import pytest
 
-from iwstats.problem import LOSSES
+from iwstats.definitions.losses import LOSSES
 from iwstats.theory.losses import log_loss, unit
 
 import quadrature

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from iwstats import Problem, theory
-from iwstats.problem import LOSSES
+from iwstats.definitions.losses import LOSSES
 
 import quadrature
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import special, stats
 
 from iwstats import Problem, theory
-from iwstats.problem import LOSSES
+from iwstats.definitions.losses import LOSSES
 from iwstats.theory.univariate import UnivariateTerm
 
 import quadrature

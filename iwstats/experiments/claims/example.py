@@ -7,12 +7,12 @@ from itertools import pairwise
 import numpy as np
 
 from iwstats import theory
-from iwstats.console.figure_options import SIZES
+from iwstats.arrays import Floats
+from iwstats.cli.figure_options import SIZES
 from iwstats.experiments import measures
 from iwstats.experiments.claims.claim import RATE, Case, Claim, Evidence, where
 from iwstats.experiments.study import Settings
-from iwstats.kernels.jit import Floats
-from iwstats.problem import Problem
+from iwstats.problems.linear import Problem
 
 RUNS = 400_000
 

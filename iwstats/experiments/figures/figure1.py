@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy import special, stats
 
-from iwstats.domains import Domain
+from iwstats.definitions.domains import Domain
 from iwstats.experiments import drawing
 from iwstats.experiments.study import Findings, Row, Settings, Study
 

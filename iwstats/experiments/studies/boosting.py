@@ -7,7 +7,7 @@ from matplotlib.ticker import PercentFormatter
 from iwstats import simulate, theory
 from iwstats.experiments import drawing
 from iwstats.experiments.study import Findings, Row, Settings, Study
-from iwstats.problem import Problem
+from iwstats.problems.linear import Problem
 
 N, RUNS, REPETITIONS = 8, 40, (1_000, 10_000, 100_000)
 _SAMPLERS = {

@@ -9,7 +9,7 @@ from scipy import stats
 from iwstats import simulate, theory
 from iwstats.experiments import drawing
 from iwstats.experiments.study import Findings, Row, Settings, Study
-from iwstats.problem import PAPER_THETA, Problem
+from iwstats.problems.linear import PAPER_THETA, Problem
 
 DIMENSIONS = (1, 2, 4, 8, 16, 32, 64, 100)
 SHIFTS = ("every coordinate shifted", "total divergence fixed", "one coordinate shifted")

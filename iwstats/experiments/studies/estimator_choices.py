@@ -11,7 +11,7 @@ from iwstats import simulate_selection
 from iwstats.experiments import drawing
 from iwstats.experiments.studies.estimator_family import FAMILY
 from iwstats.experiments.study import Findings, Row, Settings, Study
-from iwstats.problem import Problem
+from iwstats.problems.linear import Problem
 
 SIZES, RUNS, LAMBDAS = (4, 16, 64, 128), 10_000, np.arange(-30, 46) / 30
 RATE = 1e-6  # of calling a difference where there is none, for each row, by a z-test

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from iwstats import estimators, simulate
 from iwstats.experiments import drawing
 from iwstats.experiments.study import Findings, Row, Settings, Study
-from iwstats.problem import Problem
+from iwstats.problems.linear import Problem
 
 SIZES, RUNS = (4, 16, 64, 256), 50_000
 FAMILY = {

@@ -5,7 +5,7 @@ from scipy import stats
 
 from iwstats.experiments import drawing, measures
 from iwstats.experiments.study import Findings, Settings, Study
-from iwstats.problem import Problem
+from iwstats.problems.linear import Problem
 
 _FAMILIES = {
     "Gaussian": (stats.norm, ()),

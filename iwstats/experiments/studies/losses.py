@@ -4,9 +4,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from iwstats import theory
+from iwstats.definitions.losses import LOSSES
 from iwstats.experiments import drawing, measures
 from iwstats.experiments.study import Findings, Settings, Study
-from iwstats.problem import LOSSES, Problem
+from iwstats.problems.linear import Problem
 
 SPREADS = np.arange(70, 151, 2.5) / 100
 

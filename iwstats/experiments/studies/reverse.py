@@ -6,7 +6,7 @@ from scipy import stats
 from iwstats import theory
 from iwstats.experiments import drawing
 from iwstats.experiments.study import Findings, Row, Settings, Study
-from iwstats.problem import Problem
+from iwstats.problems.linear import Problem
 
 N = 2
 RATIOS = (1.05, 1.15, 1.25, 4 / 3, 1.5, 1.75, 2, 2.5, 3)

@@ -1,0 +1,97 @@
+"""Reducers that keep the estimates, or their moments under plain or tail-boosted sampling."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from iwstats._kernels import boosting, central_moments
+from iwstats.arrays import Floats
+from iwstats.definitions.sample import Sample
+
+ROUNDING = 1e-12  # a relative spread under this is rounding error
+
+
+class Kept:
+    """Keeps, for each batch, a row of estimates an estimator and then any log ratios."""
+
+    def reduce(self, estimates: Sequence[Floats], sample: Sample) -> list[Floats]:
+        ratios = [] if sample.log_ratios is None else [sample.log_ratios]
+        return [np.array([*estimates, *ratios])]
+
+    def merge(self, earlier: list[Floats], later: list[Floats]) -> list[Floats]:
+        return earlier + later
+
+
+class Frame(NamedTuple):
+    """Rough moments from a pilot run. Terms taken about them have the least variance.
+
+    The methods turn the means of `boosting.moment_terms` into the estimator's moments. They are
+    exact whatever the frame, because the likelihood ratio has mean 1.
+    """
+
+    centre: float
+    scale: float
+    skew: float
+
+    @classmethod
+    def fit(cls, estimates: Floats, log_ratios: Floats) -> "Frame":
+        log_shares = log_ratios - np.logaddexp.reduce(log_ratios)
+        centre = float((np.exp(log_shares) * estimates).sum())
+        squares, cubes = (np.exp(log_shares / k) * (estimates - centre) for k in (2, 3))
+        scale = max(float(np.hypot.reduce(squares)), ROUNDING / 10 * abs(centre), 1e-300)
+        with np.errstate(all="ignore"):
+            skew = np.nan_to_num(((cubes / scale) ** 3).sum())
+        return cls(centre, scale, float(np.clip(skew, -1e300, 1e300)))
+
+    def terms(self, estimates: Floats, log_ratios: Floats) -> Floats:
+        return boosting.moment_terms(estimates, log_ratios, *self)
+
+    def mean(self, first: float) -> float:
+        return self.centre + self.scale * first
+
+    def variance(self, first: float, second: float) -> float:
+        return self.scale * (self.scale * max(1 + second - first * first, 0.0))
+
+    def skewness(self, first: float, second: float, third: float) -> float:
+        raw = third * max(1.0, abs(self.skew)) + 3 * first + self.skew * (1.5 * second + 1)
+        spread = 1 + second - first * first
+        central = raw - 3 * first * (1 + second) + 2 * first * first * first
+        return central / spread / spread**0.5 if spread > 0 else np.nan
+
+
+class MomentTally(NamedTuple):
+    """States of `kernels.moments`, the number of underestimates, and what was kept."""
+
+    states: list[Floats]
+    under: float
+    kept: list[Floats]
+
+
+def merge_states(earlier: list[Floats], later: list[Floats]) -> list[Floats]:
+    return list(map(central_moments.merge, earlier, later))
+
+
+@dataclass(frozen=True)
+class MomentReducer:
+    """Without a frame, one state: the estimates'. With one, the three moment terms' and the
+    weighted underestimates'."""
+
+    threshold: float
+    keep: bool
+    frame: Frame | None = None
+
+    def reduce(self, estimates: Sequence[Floats], sample: Sample) -> MomentTally:
+        (values,) = estimates
+        kept = Kept().reduce(estimates, sample) if self.keep else []
+        if self.frame is None or sample.log_ratios is None:
+            under = int(np.count_nonzero(values < self.threshold))
+            return MomentTally([central_moments.summarize(values)], under, kept)
+        ratios, *terms = self.frame.terms(values, sample.log_ratios)
+        terms.append(ratios * ((values < self.threshold) - 0.5))
+        return MomentTally(list(map(central_moments.summarize, terms)), 0, kept)
+
+    def merge(self, earlier: MomentTally, later: MomentTally) -> MomentTally:
+        states = merge_states(earlier.states, later.states)
+        return MomentTally(states, earlier.under + later.under, earlier.kept + later.kept)

@@ -1,0 +1,83 @@
+"""`iwstats check`."""
+
+import dataclasses
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from iwstats.cli import options
+from iwstats.cli.loading import loaded
+from iwstats.cli.output import to_json
+from iwstats.cli.running import progress
+
+if TYPE_CHECKING:
+    from iwstats.problems.linear import Problem
+
+_ADVICE = (
+    "These checks hold an estimator against the plain estimator's theory. Test one that is meant\n"
+    "to differ from it with `iwstats baseline` and `iwstats compare`."
+)
+
+
+@click.command()
+@click.argument("estimator")
+@click.option(
+    "-n",
+    "--n",
+    "sizes",
+    type=options.whole_number,
+    multiple=True,
+    metavar="COUNT",
+    help="Rows in a data set; may be repeated.  [default: a range]",
+)
+@click.option(
+    "--false-alarm",
+    default=1e-6,
+    show_default=True,
+    help="The most probability that any check fails a right estimator.",
+)
+@click.option(
+    "--miss",
+    default=1e-6,
+    show_default=True,
+    help="The most probability that a check passes one that is off by its tolerance.",
+)
+@click.option(
+    "--max-repetitions",
+    type=options.whole_number,
+    metavar="COUNT",
+    help="Data sets to spend on a check before it is inconclusive.",
+)
+@options.problem_options(optional=True)
+@options.seed_option
+@options.workers_option
+@options.json_option
+def check(
+    estimator: str,
+    problem: "Problem | None",
+    sizes: tuple[int, ...],
+    seed: int,
+    as_json: bool,
+    **rest: Any,
+) -> int:
+    """Hold an estimator against the plain estimator's theory.
+
+    ESTIMATOR is file.py:function or package.module:function. It is checked on ten problems,
+    or on the one that the options describe. An estimator that is biased on purpose fails here:
+    test it with `iwstats compare`.
+    """
+    from iwstats.testing.battery import cases, check_battery
+
+    total = len(cases(problem, sizes))
+    with loaded(estimator) as (function,), progress(total, "checks") as advance:
+        battery = check_battery(function, problem, sizes, rng=seed, progress=advance, **rest)
+    if as_json:
+        checks = [
+            case._asdict() | {"problem": repr(case.problem)} | dataclasses.asdict(verdict)
+            for case, verdict in battery.results
+        ]
+        summary = {k: getattr(battery, k) for k in ("outcome", "reason", "false_alarm", "miss")}
+        click.echo(to_json({"estimator": estimator, "seed": seed, **summary, "checks": checks}))
+    else:
+        click.echo(f"{battery}\n{_ADVICE}" if battery.outcome == "fail" else battery)
+    return 0 if battery else 1

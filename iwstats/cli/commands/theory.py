@@ -1,0 +1,92 @@
+"""`iwstats theory`."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from iwstats.cli.options import json_option, problem_options, size_option
+from iwstats.cli.output import table, to_json
+
+if TYPE_CHECKING:
+    from iwstats.problems.linear import Problem
+
+_FRACTION = click.FloatRange(0, 1, min_open=True, max_open=True)
+_MOMENTS = ("mean", "variance", "skewness")
+
+
+@click.command()
+@size_option
+@click.option(
+    "--rtol",
+    type=click.FloatRange(0, min_open=True),
+    default=0.1,
+    show_default=True,
+    help="The relative error that the required sample size allows.",
+)
+@click.option(
+    "--confidence",
+    type=_FRACTION,
+    default=0.95,
+    show_default=True,
+    help="The probability of staying within it.",
+)
+@problem_options
+@json_option
+def theory(problem: "Problem", n: int, rtol: float, confidence: float, as_json: bool) -> None:
+    """Print a problem's exact figures, with no simulation.
+
+    A moment is inf where it diverges and nan where it is undefined.
+    """
+    from iwstats import theory, validation
+
+    validation.count("n", n)
+    validation.number("--rtol", rtol)
+    validation.number("--confidence", confidence)
+    reasons: dict[str, str] = {}
+
+    def attempt(name: str, formula: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        try:
+            return formula(problem, *arguments, **options)
+        except (theory.UndecidedError, ValueError) as error:
+            reasons[name] = str(error)
+            return None
+
+    formulas: dict[str, tuple[Any, ...]] = {
+        "target_risk": (theory.target_risk,),
+        "tail_index": (theory.tail_index,),
+        "renyi_divergence": (theory.renyi_divergence, 2),
+        "underestimation_probability": (theory.underestimation_probability, n),
+    }
+    figures = {name: attempt(name, *call) for name, call in formulas.items()}
+    figures["required_sample_size"] = attempt(
+        "required_sample_size", theory.required_sample_size, rtol=rtol, confidence=confidence
+    )
+    moments = {}
+    for name in ("weighted", "target", "unweighted"):
+        found = attempt(name, theory.moments, n, estimator=name)
+        moments[name] = {moment: getattr(found, moment, None) for moment in _MOMENTS}
+    if as_json:
+        settings = {"problem": repr(problem), "n": n, "rtol": rtol, "confidence": confidence}
+        rest = {"moments": moments, "unavailable": reasons}
+        click.echo(to_json(settings | figures | moments["weighted"] | rest))
+        return
+    labels = (
+        "target risk",
+        "tail index",
+        "Renyi divergence of order 2",
+        f"underestimation probability at n = {n:,}",
+        f"n for an error under {100 * rtol:g}% with probability {confidence:g}",
+    )
+    rows = [(name, *map(_shown, values.values())) for name, values in moments.items()]
+    parts = [
+        repr(problem),
+        table(zip(labels, map(_shown, figures.values()), strict=True)),
+        table([(f"estimator at n = {n:,}", *_MOMENTS), *rows]),
+        "\n".join(f"{name.replace('_', ' ')}: {reason}" for name, reason in reasons.items()),
+    ]
+    click.echo("\n\n".join(filter(None, parts)))
+
+
+def _shown(value: object) -> object:
+    return "unavailable" if value is None else value

@@ -1,0 +1,1 @@
+"""What a problem, a domain, a loss, a sample and an estimator are."""

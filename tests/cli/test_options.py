@@ -1,0 +1,78 @@
+import click
+import pytest
+from scipy import stats
+
+from iwstats import Problem
+from iwstats.cli.options import problem_options, whole_number
+
+
+def parse(*arguments, optional=False):
+    command = click.command("c")(problem_options(optional=optional)(lambda problem: problem))
+    return command.main(list(arguments), standalone_mode=False)
+
+
+def test_the_default_is_the_papers_problem_or_none():
+    assert repr(parse()) == repr(Problem.paper())
+    assert parse(optional=True) is None
+
+
+@pytest.mark.parametrize(
+    ("arguments", "changes"),
+    [
+        ("--source-mean -1 --source-std 2", {"source": stats.norm(-1, 2)}),
+        ("--theta 0.5 --slope -2 --loss hinge", {"theta": 0.5, "slope": -2, "loss": "hinge"}),
+        ("--loss zero-one", {"loss": "zero_one"}),
+        ("--source scipy.stats.t(5,scale=2)", {"source": stats.t(5, scale=2)}),
+        ("--source laplace", {"source": stats.laplace()}),
+        (
+            "--dimension 2 --theta [1,2]",
+            {
+                "source": stats.multivariate_normal([0, 0], 0.75**2),
+                "target": stats.multivariate_normal([0, 0]),
+                "theta": [1, 2],
+            },
+        ),
+    ],
+)
+def test_options_describe_a_problem(arguments, changes):
+    assert repr(parse(*arguments.split())) == repr(Problem.paper(**changes))
+
+
+def test_a_domain_can_come_from_a_file(tmp_path):
+    (tmp_path / "source").write_text("# mine\r\nstats.t(5,\r\n 0, 2)\r\n", encoding="utf-8-sig")
+    assert repr(parse("--source", f"@{tmp_path / 'source'}")) == repr(parse("--source", "t(5,0,2)"))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(b"\n", "it is empty"), ("norm".encode("utf-16"), "not UTF-8"), (b"t(5,\n0 2)", "line 2")],
+)
+def test_a_bad_file_is_refused_with_the_cause(tmp_path, content, message):
+    (tmp_path / "source").write_bytes(content)
+    with pytest.raises(ValueError, match=message):
+        parse("--source", f"@{tmp_path / 'source'}")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--source-std 0", "--source-std must be above 0"),
+        ("--target-mean nan", "--target-mean must be a finite"),
+        ("--theta [1,", "--theta must be a number"),
+        ("--source poisson(3)", "no continuous distribution"),
+        ("--source norm(len([]))", "--source must be a call"),
+        ("--source norm --source-std 1", "either"),
+        ("--source norm --target norm --dimension 3", "--dimension"),
+        ("--source uniform", "widen the source"),
+    ],
+)
+def test_a_bad_problem_is_refused(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        parse(*arguments.split())
+
+
+def test_counts_read_as_people_type_them():
+    assert list(map(whole_number, ["8", "10_000", "1e9"])) == [8, 10**4, 10**9]
+    for text in ("1.5", "many", "inf"):
+        with pytest.raises(ValueError, match="not a whole number"):
+            whole_number(text)
