@@ -60,6 +60,10 @@ class Sampler:
         return cls(source, n, TableProposal(source, orders, share))
 
     @property
+    def is_boosted(self) -> bool:
+        return self.proposal is not None
+
+    @property
     def block_points(self) -> int:
         return max(4, BLOCK // LANES // (self.source.dimension // 2 + 1)) * LANES
 
