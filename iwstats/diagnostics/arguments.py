@@ -19,6 +19,13 @@ def one_set(weights: ArrayLike, log: bool) -> Floats:
     return weights
 
 
+def split(weights: Any, target_weights: Any) -> tuple[Any, Any]:
+    """The source rows' weights and the target rows', which one object may hold together."""
+    if hasattr(weights, "source") and hasattr(weights, "target"):
+        return weights.source, weights.target
+    return weights, target_weights
+
+
 def relative(weights: Floats, log: bool) -> Floats:
     """Weights whose largest is 1."""
     return from_logs(weights, weights.max()) if log else weights / weights.max()

@@ -19,6 +19,8 @@ def diagnose(
     loss: ArrayLike,
     weights: ArrayLike,
     *,
+    target_weights: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     confidence: float = 0.95,
     log: bool = False,
     exact_weights: bool = False,
@@ -51,6 +53,7 @@ def diagnose(
     (0.25, 0.16, 0.36)
     """
     tail = (1 - arguments.confidence_level(confidence)) / 2
+    weights, target_weights = arguments.split(weights, target_weights)
     loss, weights = validation.floats("loss", loss), validation.floats("weights", weights)
     estimate = estimators.self_normalized(loss, weights, log=log)
     weights = arguments.one_set(weights, log)
@@ -59,7 +62,15 @@ def diagnose(
     ratios = from_logs(weights, 0.0) if log and exact_weights else weights
     doubt = doubts(ratios[None])[0] if exact_weights else ""
     exact = bool(exact_weights) and not doubt
-    low, high = limits(loss[None], (ratios if exact else relative)[None], tail, bounds, exact)
+    units = loss, ratios if exact else relative
+    if groups is not None:
+        codes = np.unique(groups, return_inverse=True)[1]
+        totals = np.bincount(codes, relative)
+        units, exact = (np.bincount(codes, relative * loss) / totals, totals), False
+    low, high = limits(units[0][None], units[1][None], tail, bounds, exact)
+    unreached = None
+    if target_weights is not None:
+        unreached = float(np.mean(np.asarray(target_weights) > weights.max()))
 
     terms = contributions(loss, relative)
     tails = {
@@ -79,6 +90,9 @@ def diagnose(
         weights_k,
         terms_k,
         float(np.partition(terms, -few)[-few:].sum()) if terms.any() else math.nan,
+        tuple(np.argsort(-terms)[:few].tolist()),
+        unreached,
+        None if groups is None else len(units[0]),
         reading=(),
     )
     counted = loss[relative > 0]

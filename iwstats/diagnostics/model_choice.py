@@ -51,6 +51,13 @@ class ModelSelection:
     candidates: tuple[Candidate, ...]
     confidence: float
 
+    def to_frame(self) -> Any:
+        """The candidates as a pandas DataFrame, one a row."""
+        import pandas as pd
+
+        rows = [vars(each) | {"plausible": each.name in self.plausible} for each in self.candidates]
+        return pd.DataFrame(rows).set_index("name")
+
     def __repr__(self) -> str:
         width = max(len(str(name)) for name in ["candidate", *(c.name for c in self.candidates)])
         lines = [f"{'candidate':{width}}  {'estimate':13}{'excess':12}{'at least':12}verdict"]
@@ -71,6 +78,8 @@ def select_model(
     losses: Any,
     weights: ArrayLike,
     *,
+    target_weights: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     confidence: float = 0.95,
     log: bool = False,
     axis: int | None = None,
@@ -100,6 +109,7 @@ def select_model(
     ('a', ('a', 'b'))
     """
     confidence = arguments.confidence_level(confidence)
+    weights, target_weights = arguments.split(weights, target_weights)
     weights = arguments.one_set(weights, log)
     columns = _columns(losses, len(weights), axis)
     estimates = {

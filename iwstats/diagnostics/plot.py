@@ -12,7 +12,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from iwstats.arrays import Floats
+from iwstats.diagnostics.arguments import relative, split
 from iwstats.diagnostics.diagnosis import contributions
+from iwstats.diagnostics.model_choice import ModelSelection
 from iwstats.diagnostics.result import FEW_ROWS, Diagnosis, percent
 
 # Column names are the user's text, in which $ is a dollar sign.
@@ -27,6 +29,20 @@ _BLUE, _ORANGE = "#0072b2", "#d55e00"
 _MOST_DOTS = 20_000
 # Beyond this Matplotlib's axes overflow.
 _LARGEST = 1e300
+
+
+def picture(
+    chosen: ModelSelection,
+    found: Mapping[str, Diagnosis],
+    loss: Floats,
+    weights: Any,
+    form: str,
+    *,
+    log: bool = False,
+) -> bytes:
+    """A file in the format `form`. `loss` holds the losses of the best candidate."""
+    source = np.asarray(split(weights, None)[0])
+    return render(found, str(chosen.best), loss, relative(source, log), form)
 
 
 def render(

@@ -2,8 +2,12 @@
 
 import math
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from iwstats.arrays import Indices
+from iwstats.text_tables import table
 
 FEW_ROWS = 5
 
@@ -54,9 +58,23 @@ class Diagnosis:
     pareto_k: float
     pareto_k_weighted_loss: float
     top_share: float
+    top_rows: tuple[int, ...]
+    unreached_share: float | None
+    groups: int | None
     reading: tuple[str, ...]
 
+    def to_frame(self) -> Any:
+        """The figures as a pandas DataFrame of one row."""
+        import pandas as pd
+
+        return pd.DataFrame([vars(self) | self.interval._asdict()]).drop(columns="interval")
+
     def __repr__(self) -> str:
+        return self.text()
+
+    def text(self, lines: Sequence[int] | Indices | None = None) -> str:
+        """The printed form. `lines` gives each row's line in a file, to name it by."""
+        named = self.top_rows if lines is None else [lines[row] for row in self.top_rows]
         figures = {
             "estimate (self-normalised)": f"{self.estimate:.6g}",
             f"{percent(self.confidence)} interval": str(self.interval),
@@ -65,9 +83,9 @@ class Diagnosis:
             "Pareto k of the weights": _shown(self.pareto_k, ".2f"),
             "Pareto k of weight * loss": _shown(self.pareto_k_weighted_loss, ".2f"),
             f"share of the {FEW_ROWS} largest rows": _shown(self.top_share, ".1%"),
+            "their positions" if lines is None else "their lines": ", ".join(map(str, named)),
         }
-        lines = [f"{name:32}{value}" for name, value in figures.items()]
-        return "\n".join([*lines, "", *(textwrap.fill(text, 88) for text in self.reading)])
+        return "\n".join([table(figures.items()), "", *(textwrap.fill(text, 88) for text in self.reading)])
 
 
 def percent(share: float) -> str:
