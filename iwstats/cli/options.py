@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from iwstats.files import figure_format
+
 if TYPE_CHECKING:
     from iwstats.problems.linear import Problem
 
@@ -39,6 +41,26 @@ size_option = click.option(
     metavar="COUNT",
     help="Rows in a data set.",
 )
+n_target_option = click.option(
+    "--n-target",
+    type=whole_number,
+    metavar="COUNT",
+    help="Unlabelled target rows in a data set, for an estimator that takes x_target.",
+)
+
+
+def figure_path(text: str) -> Path:
+    """An option's type, which refuses a figure that cannot be written before the work starts."""
+    path = Path(text)
+    figure_format(path)
+    if not path.parent.is_dir():
+        raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
+    return path
+
+
+plot_option = click.option(
+    "--plot", type=figure_path, metavar="FILE", help="Write a figure as PNG, PDF or SVG."
+)
 
 _PROBLEM_OPTIONS = {
     "source_mean": (float, "Mean of a Gaussian source.  [default: 0]"),
@@ -55,14 +77,14 @@ _PROBLEM_OPTIONS = {
 
 
 def problem_options(
-    command: Callable[..., Any] | None = None, *, optional: bool = False
+    command: Callable[..., Any] | None = None, *, optional: bool = False, population: bool = True
 ) -> Callable[..., Any]:
     """Add the options, and hand the command one `problem`.
 
     With none of them given it is the paper's problem, or None if `optional`.
     """
     if command is None:
-        return functools.partial(problem_options, optional=optional)
+        return functools.partial(problem_options, optional=optional, population=population)
 
     @functools.wraps(command)
     def with_problem(**options: Any) -> Any:
