@@ -6,6 +6,7 @@ from .behaviour import Behaviour as Behaviour
 from .budget import Budget as Budget
 from .comparison import Comparison as Comparison
 from .comparison import compare as compare
+from .coverage import check_coverage as check_coverage
 from .distribution import check_distribution as check_distribution
 from .equivalence import check_equivalent as check_equivalent
 from .moment_checks import check_skewness as check_skewness
