@@ -72,6 +72,20 @@ class Domain:
                 return exact((x - loc) / scale) - math.log(scale)
             return np.asarray(self.univariate.logpdf(x))
 
+    def cdf(self, x: ArrayLike) -> Floats:
+        """The mass at or under x, in one dimension."""
+        return np.asarray(self.univariate.cdf(x))
+
+    def sf(self, x: ArrayLike) -> Floats:
+        """The mass over x, in one dimension."""
+        return np.asarray(self.univariate.sf(x))
+
+    @cached_property
+    def support(self) -> tuple[float, float]:
+        """The least and the greatest x, in one dimension."""
+        low, high = self.univariate.support()
+        return float(low), float(high)
+
     @cached_property
     def bulk(self) -> tuple[float, float]:
         """A centre and a spread in one dimension, which exist however heavy the tails."""

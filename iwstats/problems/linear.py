@@ -11,12 +11,13 @@ from scipy import stats
 
 from iwstats import validation
 from iwstats.arrays import Floats
-from iwstats.definitions.domains import Domain, as_domain
+from iwstats.definitions.domains import Domain, as_domain, check_overlap
 from iwstats.definitions.losses import LOSSES
 from iwstats.definitions.problem import ShiftProblem
 
 if TYPE_CHECKING:
     from iwstats._engine.drawer import Drawer
+    from iwstats.theory.term import Term, Terms
 
 PAPER_THETA = 1 / (2 * math.sqrt(math.pi))
 
@@ -64,6 +65,7 @@ class Problem(ShiftProblem):
             )
         if not (source.gaussian and target.gaussian):
             _check_support(source, target)
+            check_overlap(source, target)
         validation.choice("loss", self.loss, LOSSES)
         object.__setattr__(self, "source_domain", source)
         object.__setattr__(self, "target_domain", target)
@@ -106,21 +108,25 @@ class Problem(ShiftProblem):
 
         return drawer_of(self)
 
-    def risk(self) -> float:
-        from iwstats import theory
+    @cached_property
+    def terms(self) -> "Terms":
+        from iwstats.theory.term import Terms
 
-        try:
-            return theory.target_risk(self)
-        except theory.UndecidedError:
-            return math.nan
+        source, target = self.source_domain, self.target_domain
+        return Terms(
+            weighted=self._term(source, target),
+            target=self._term(target, target),
+            unweighted=self._term(source, source),
+        )
 
-    def has_moment(self, order: float) -> bool | None:
-        from iwstats import theory
+    def _term(self, source: Domain, target: Domain) -> "Term":
+        from iwstats.theory.gaussian import GaussianTerm
+        from iwstats.theory.univariate import UnivariateTerm
 
-        try:
-            return theory.has_moment(self, order)
-        except theory.UndecidedError:
-            return None
+        if source.gaussian and target.gaussian:
+            theta, slope = np.atleast_1d(self.theta, self.slope)
+            return GaussianTerm(source.gaussian, target.gaussian, theta, slope, self.loss)
+        return UnivariateTerm(source, target, self.theta, self.slope, self.loss)
 
     def __repr__(self) -> str:
         theta, slope = (np.asarray(value).tolist() for value in (self.theta, self.slope))

@@ -1,5 +1,6 @@
 """What the importance-weighted risk estimator does, worked out with no simulation."""
 
+from iwstats.definitions.problem import UndecidedError
 from iwstats.theory.distribution import (
     SamplingDistribution,
     required_sample_size,
@@ -7,14 +8,13 @@ from iwstats.theory.distribution import (
     underestimation_probability,
 )
 from iwstats.theory.formulas import (
-    Moments,
     has_moment,
     moments,
     renyi_divergence,
     tail_index,
     target_risk,
 )
-from iwstats.theory.quadrature import UndecidedError
+from iwstats.theory.term import Moments
 
 __all__ = [
     "Moments",

@@ -13,10 +13,12 @@ from scipy import special
 
 from iwstats.arrays import Floats
 from iwstats.definitions.domains import Gaussian
+from iwstats.definitions.problem import UndecidedError
 from iwstats.theory import near_constant
-from iwstats.theory.losses import KINKS, LABELS, log_loss
-from iwstats.theory.quadrature import BELL, UndecidedError, around, log_panels, log_sum
+from iwstats.theory.losses import KINKS, LABELS, log_loss, unit
+from iwstats.theory.quadrature import BELL, around, log_panels, log_sum
 from iwstats.theory.shift import Shift, below
+from iwstats.theory.term import PositiveTerm
 
 _LARGEST = 1e100  # its square must fit in float64
 _LOG_ROOT_TAU = math.log(math.tau) / 2
@@ -37,7 +39,7 @@ class _Marginal:
 
 
 @dataclass(frozen=True)
-class GaussianTerm:
+class GaussianTerm(PositiveTerm):
     """One term w · loss / unit of the estimate."""
 
     source: Gaussian
@@ -45,6 +47,10 @@ class GaussianTerm:
     theta: Floats
     slope: Floats
     loss: str
+
+    @property
+    def unit(self) -> float:
+        return unit(self.loss)
 
     @cached_property
     def shift(self) -> Shift:
@@ -71,6 +77,7 @@ class GaussianTerm:
             low, high = (middle, high) if finite else (low, middle)
         return low
 
+    @np.errstate(all="ignore")
     def has_moment(self, order: float) -> bool:
         index = self.tail_index()
         if order <= 1 or below(order, index):
@@ -81,7 +88,7 @@ class GaussianTerm:
         line = self._marginal(order)
         return bool(line and line.gain > 0 and below(abs(line.pull), order * self._score[1]))
 
-    def log_moment(self, order: int) -> float:
+    def finite_log_moment(self, order: int) -> float:
         if order == 1 and self.loss == "squared":
             return math.log(self._squared_risk())
         line = self._marginal(order)
@@ -103,7 +110,7 @@ class GaussianTerm:
         breaks = self._breaks(line, order)
         return float(log_sum(log_panels(log_f, breaks[:-1], breaks[1:]).ravel()))
 
-    def central_moments(self, log_mean: float) -> tuple[float, float, float]:
+    def moments_about(self, log_mean: float) -> tuple[float, float, float]:
         score = float(self.theta @ self.source.mean), self.theta @ self.shift.axes
         latent = float(self.slope @ self.source.mean), self.slope @ self.shift.axes
         return near_constant.moments_about(log_mean, self.shift, score, latent, self.loss)

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy import fft, optimize
 
 from iwstats.arrays import Floats
+from iwstats.definitions.problem import UndecidedError
 from iwstats.theory.law import Law, Segments, spans
-from iwstats.theory.quadrature import UndecidedError
 
 Spectrum = NDArray[np.complex128]
 

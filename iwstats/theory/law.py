@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from iwstats.arrays import Floats
+from iwstats.definitions.problem import UndecidedError
 from iwstats.theory.losses import LABELS, unit
-from iwstats.theory.quadrature import UndecidedError, around, panels
+from iwstats.theory.quadrature import around, panels
 from iwstats.theory.univariate import UnivariateTerm
 
 Indices = NDArray[np.intp]

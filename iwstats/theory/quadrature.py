@@ -6,6 +6,7 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from iwstats.arrays import Floats
+from iwstats.definitions.problem import UndecidedError
 
 BELL = np.array([2.5, 5, 8, 12])  # ends of panels for a normal density, in standard deviations
 _GAUSS = legendre.leggauss(14)
@@ -16,10 +17,6 @@ _NODES = np.concatenate([[-1], _LEGENDRE.deriv().roots().real, [1]])
 _LOBATTO = np.clip(_NODES, -1 + 1e-9, 1 - 1e-9), 1 / (78 * _LEGENDRE(_NODES) ** 2)
 _TOLERANCE = 1e-10
 _MOST_PANELS = 20_000
-
-
-class UndecidedError(ValueError):
-    """The theory cannot tell whether a quantity exists, or cannot reach its stated accuracy."""
 
 
 def panels(

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import stats
 
 from iwstats.arrays import Floats
+from iwstats.definitions.problem import UndecidedError
 from iwstats.theory.lattice import Lattices
 from iwstats.theory.law import Indices, Law, Segments, spans
-from iwstats.theory.quadrature import UndecidedError
 
 _MOST_ATOMS = 3_000_000
 _NONE = Segments(*np.zeros((3, 0)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from iwstats.arrays import Floats
-from iwstats.theory.quadrature import UndecidedError
+from iwstats.definitions.problem import UndecidedError
 
 _AGREE = 1e-6
 _ENDLESS = 1e6  # an index past this is taken for infinite

@@ -11,16 +11,18 @@ from scipy import special
 
 from iwstats.arrays import Floats
 from iwstats.definitions.domains import Domain
+from iwstats.definitions.problem import UndecidedError
 from iwstats.theory import tails
-from iwstats.theory.losses import KINKS, LABELS, log_loss
-from iwstats.theory.quadrature import UndecidedError, around, log_integral, log_panels, panels
+from iwstats.theory.losses import KINKS, LABELS, log_loss, unit
+from iwstats.theory.quadrature import around, log_integral, log_panels, panels
+from iwstats.theory.term import PositiveTerm
 
 _DOUBLINGS: Floats = np.ldexp(1.0, np.arange(330))  # the square of the last must fit in float64
 _RESOLVED = 1e8  # past this log density, rounding takes the weight's digits
 
 
 @dataclass(frozen=True)
-class UnivariateTerm:
+class UnivariateTerm(PositiveTerm):
     """One term w · loss / unit of the estimate."""
 
     source: Domain
@@ -28,6 +30,10 @@ class UnivariateTerm:
     theta: float
     slope: float
     loss: str
+
+    @property
+    def unit(self) -> float:
+        return unit(self.loss)
 
     def parts(self, x: Floats, y: Floats | float) -> tuple[Floats, Floats]:
         """The log of the source's density at (x, y), and of the term there."""
@@ -38,17 +44,18 @@ class UnivariateTerm:
     def tail_index(self) -> float:
         return tails.tail_index(self._tails)
 
+    @np.errstate(all="ignore")
     def has_moment(self, order: float) -> bool:
         # Only the loss can make the mean diverge, however the source behaves.
         if order <= 1 and tails.has_moment(self._unshifted._tails, 1):
             return True
         return order != 1 and tails.has_moment(self._tails, order)
 
-    def log_moment(self, order: float) -> float:
+    def finite_log_moment(self, order: float) -> float:
         term = self._unshifted if order == 1 else self
         return term._log_expectation(lambda size: order * size, order)
 
-    def central_moments(self, log_mean: float) -> tuple[float, float, float]:
+    def moments_about(self, log_mean: float) -> tuple[float, float, float]:
         low, high = self.target.univariate.support()
         outside = float(self.source.univariate.cdf(low) + self.source.univariate.sf(high))
 
@@ -78,7 +85,7 @@ class UnivariateTerm:
             return math.inf
         tilt = order - 1
         if abs(tilt) > 0.01:
-            return max(weight.log_moment(order) / tilt, 0.0)
+            return max(weight.finite_log_moment(order) / tilt, 0.0)
         growth = self._growth(tilt)
         return max(math.log1p(tilt * growth) / tilt if tilt else growth, 0.0)
 

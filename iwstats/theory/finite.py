@@ -1,0 +1,69 @@
+"""The theory of a finite table of rows, where every expectation is a sum."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from iwstats.arrays import Floats
+from iwstats.theory.quadrature import log_sum
+from iwstats.theory.term import Moments, Term
+
+# Terms that differ by less than this share of their size differ by the rounding of w ℓ.
+_ROUNDING = 1e-15
+# Within this of order 1, the logarithm of E w^order would lose the divergence's digits.
+_NEAR_ONE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class FiniteTerm(Term):
+    """The term of a row that is drawn with the given probability."""
+
+    probabilities: Floats
+    weights: Floats
+    loss: Floats
+
+    @cached_property
+    def values(self) -> Floats:
+        return self.weights * self.loss
+
+    def mean(self) -> float:
+        # Losses of both signs can cancel, so the sum is taken in extended precision.
+        shares = self.probabilities * self.weights
+        return float(np.sum(shares * self.loss.astype(np.longdouble)))
+
+    @np.errstate(all="ignore")
+    def moments(self, n: int) -> Moments:
+        mean = self.mean()
+        if np.ptp(self.values) <= _ROUNDING * abs(mean):
+            return Moments(mean, 0.0, math.nan)
+        gaps = self.values - mean
+        gaps -= np.sum(self.probabilities * gaps)  # the rounding of the mean
+        # A rare row's term can overflow when cubed, although its share of the moment does not.
+        shares = np.sqrt(self.probabilities) * gaps
+        largest = np.abs(shares).max()
+        std = largest * np.linalg.norm(shares / largest)
+        skewness = np.sum((shares / std) ** 2 * (gaps / std))
+        return Moments(mean, float(std * std / n), float(skewness / math.sqrt(n)))
+
+    def has_moment(self, order: float) -> bool:
+        return True
+
+    @np.errstate(all="ignore")
+    def log_moment(self, order: int) -> float:
+        return float(log_sum(np.log(self.probabilities) + order * np.log(np.abs(self.values))))
+
+    def tail_index(self) -> float:
+        return math.inf
+
+    def renyi_divergence(self, order: float) -> float:
+        log_weights = np.log(self.weights)
+        if order == math.inf:
+            return max(float(log_weights.max()), 0.0)
+        shares, tilt = self.probabilities * self.weights, order - 1
+        if abs(tilt) > _NEAR_ONE:
+            return max(float(log_sum(tilt * log_weights, shares)) / tilt, 0.0)
+        growth = float(np.sum(shares * log_weights * special.exprel(tilt * log_weights)))
+        return max(math.log1p(tilt * growth) / tilt if tilt else growth, 0.0)
