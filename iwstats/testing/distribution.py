@@ -14,7 +14,7 @@ from iwstats._engine.calling import EstimatorFunction
 from iwstats.arrays import Floats
 from iwstats.definitions.sample import Sample
 from iwstats.problems.linear import Problem, as_problem
-from iwstats.testing.trial import Trial, bernstein
+from iwstats.testing.trial import Settings, Trial, bernstein
 from iwstats.testing.verdict import Verdict
 
 # A light boost still meets the large weights, and keeps the likelihood ratio under exp(0.2).
@@ -66,7 +66,15 @@ def check_distribution(
     if reference is not None and _is_estimator(cdf):
         other, cdf = reference, None
     functions = [estimator] if other is None else [estimator, other]
-    trial = Trial(functions, problem, n, false_alarm, miss, rng, max_repetitions, workers, executor)
+    settings = Settings(
+        false_alarm=false_alarm,
+        miss=miss,
+        rng=rng,
+        max_repetitions=max_repetitions,
+        workers=workers,
+        executor=executor,
+    )
+    trial = Trial(functions, problem, n, settings)
 
     def judge() -> Verdict:
         if other is None and cdf is None:

@@ -15,7 +15,7 @@ from iwstats._engine.calling import Estimator, EstimatorError, EstimatorFunction
 from iwstats.arrays import Floats
 from iwstats.definitions.sample import Sample
 from iwstats.problems.linear import Problem
-from iwstats.testing.trial import FIRST_LOOK, Trial
+from iwstats.testing.trial import FIRST_LOOK, Settings, Trial
 from iwstats.testing.verdict import Verdict
 
 DataSet = tuple[Floats, Floats]
@@ -68,9 +68,15 @@ def check_equivalent(
     """
     rtol = validation.number("rtol", rtol, least=0)
     share = validation.number("share", share, above=0, below=1)
-    trial = Trial(
-        [new, old], problem, n, false_alarm, miss, rng, max_repetitions, workers, executor
+    settings = Settings(
+        false_alarm=false_alarm,
+        miss=miss,
+        rng=rng,
+        max_repetitions=max_repetitions,
+        workers=workers,
+        executor=executor,
     )
+    trial = Trial([new, old], problem, n, settings)
     needed = max(math.ceil(math.log(trial.miss) / math.log1p(-share)), FIRST_LOOK)
 
     def judge() -> Verdict:

@@ -12,7 +12,7 @@ from iwstats._engine.tallies import ROUNDING, Frame
 from iwstats.problems.linear import Problem
 from iwstats.simulation.existence import existence
 from iwstats.testing.intervals import MomentTerms
-from iwstats.testing.trial import Trial
+from iwstats.testing.trial import Settings, Trial
 from iwstats.testing.verdict import Verdict
 
 _NAMES = {1: "mean", 2: "variance", 3: "skewness"}
@@ -66,9 +66,15 @@ def check_unbiased(
     >>> check_unbiased(estimators.self_normalized, Problem.paper(), 8).outcome
     'fail'
     """
-    trial = Trial(
-        [estimator], problem, n, false_alarm, miss, rng, max_repetitions, workers, executor
+    settings = Settings(
+        false_alarm=false_alarm,
+        miss=miss,
+        rng=rng,
+        max_repetitions=max_repetitions,
+        workers=workers,
+        executor=executor,
     )
+    trial = Trial([estimator], problem, n, settings)
     return _check(trial, 1, rtol, atol, expected)
 
 
@@ -97,9 +103,15 @@ def check_variance(
     >>> check_variance(estimators.weighted, Problem.paper(), 8).outcome
     'pass'
     """
-    trial = Trial(
-        [estimator], problem, n, false_alarm, miss, rng, max_repetitions, workers, executor
+    settings = Settings(
+        false_alarm=false_alarm,
+        miss=miss,
+        rng=rng,
+        max_repetitions=max_repetitions,
+        workers=workers,
+        executor=executor,
     )
+    trial = Trial([estimator], problem, n, settings)
     return _check(trial, 2, rtol, atol, expected)
 
 
@@ -131,9 +143,15 @@ def check_skewness(
     >>> check_skewness(estimators.weighted, Problem.paper(), 4).outcome
     'undefined'
     """
-    trial = Trial(
-        [estimator], problem, n, false_alarm, miss, rng, max_repetitions, workers, executor
+    settings = Settings(
+        false_alarm=false_alarm,
+        miss=miss,
+        rng=rng,
+        max_repetitions=max_repetitions,
+        workers=workers,
+        executor=executor,
     )
+    trial = Trial([estimator], problem, n, settings)
     return _check(trial, 3, rtol, atol, expected)
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,12 @@ from iwstats import theory, validation
 from iwstats._engine.calling import Estimator, EstimatorError, EstimatorFunction
 from iwstats._engine.pipeline import Pipeline, Reducer, Tally
 from iwstats._engine.proposal import OutOfReach
-from iwstats._engine.sampler import Sampler
+from iwstats._engine.sampler import N_TARGET, Sampler
 from iwstats._engine.scheduling import Workers
 from iwstats._engine.streams import as_generator, new_key
 from iwstats._engine.tallies import Kept
 from iwstats.arrays import Floats
-from iwstats.problems.linear import Problem, as_problem
+from iwstats.definitions.problem import ShiftProblem, as_problem
 from iwstats.simulation.existence import plain_existence
 from iwstats.testing.spelling import call
 from iwstats.testing.verdict import Verdict
@@ -30,34 +30,44 @@ FIRST_LOOK = 1024  # data sets: enough to have met the ladder's largest weights 
 _GROWTH = 1.3  # from one look to the next
 
 
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The keyword arguments that every check takes. `check_unbiased` describes them."""
+
+    false_alarm: float = 1e-6
+    miss: float = 1e-6
+    rng: Any = 0
+    max_repetitions: int | None = None
+    n_target: int = N_TARGET
+    workers: int = 2
+    executor: Executor | None = None
+
+
 class Trial:
     """One run of a check."""
 
     def __init__(
         self,
         functions: Sequence[EstimatorFunction],
-        problem: Problem,
+        problem: ShiftProblem,
         n: int,
-        false_alarm: float,
-        miss: float,
-        rng: Any,
-        max_repetitions: int | None,
-        workers: int,
-        executor: Executor | None,
+        settings: Settings,
     ) -> None:
         self.estimators = tuple(Estimator(function, guarded=True) for function in functions)
         self.problem, self.n = as_problem(problem), validation.count("n", n, most=MAX_N)
-        self.false_alarm = validation.number("false_alarm", false_alarm, above=0, below=1)
-        self.miss = validation.number("miss", miss, above=0, below=1)
-        self.workers = Workers(workers, executor)
+        self.false_alarm = validation.number("false_alarm", settings.false_alarm, above=0, below=1)
+        self.miss = validation.number("miss", settings.miss, above=0, below=1)
+        self.n_target = validation.count("n_target", settings.n_target, most=MAX_N)
+        self.workers = Workers(settings.workers, settings.executor)
         # The replay line needs a seed that can be typed.
+        rng = settings.rng
         seed = int(rng if isinstance(rng, int) and rng >= 0 else as_generator(rng).integers(2**63))
         self.generator = as_generator(seed)
         self.settings: dict[str, Any] = {"false_alarm": self.false_alarm, "miss": self.miss}
         affordable = max(_MOST_POINTS // self.n // self.problem.dimension, 4 * FIRST_LOOK)
         self.budget = min(affordable, _MOST_REPETITIONS)
-        if max_repetitions is not None:
-            self.budget = validation.count("max_repetitions", max_repetitions)
+        if settings.max_repetitions is not None:
+            self.budget = validation.count("max_repetitions", settings.max_repetitions)
             self.settings["max_repetitions"] = self.budget
         self.settings["rng"] = seed
         self.used = 0
