@@ -1,0 +1,39 @@
+"""Weights from a classifier of source against target, each from a fit that left its row out."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from iwstats.arrays import Flags, Floats, Indices
+from iwstats.weighting.features import Features
+
+FOLDS = 5
+# Weights stay within 1e±100, so that their squares are finite and above zero.
+_LARGEST_LOG_WEIGHT = 230.0
+
+
+def weights_in_any_order(log_weights: Callable[[Features], Floats], features: Features) -> Floats:
+    """Weights that do not depend on the order of the rows, and are equal for equal rows.
+
+    The method sees the rows sorted, which also spreads each fold evenly over them.
+    """
+    values = np.column_stack([feature.values for feature in features.columns])
+    _, distinct = np.unique(values, axis=0, return_inverse=True)
+    distinct = distinct.ravel()
+    order = np.lexsort([distinct, features.is_target])
+    logs = log_weights(features.take(order))
+    means = np.bincount(distinct[order], logs) / np.bincount(distinct)
+    return np.exp(means.clip(-_LARGEST_LOG_WEIGHT, _LARGEST_LOG_WEIGHT))[distinct]
+
+
+def cross_fit(log_odds: Callable[[Indices, Indices], Floats], is_target: Flags) -> Floats:
+    """Log density ratios, from `log_odds(train, test)` that the test rows are target rows."""
+    fold = np.arange(len(is_target)) % FOLDS
+    logs = np.zeros(len(is_target))
+    for held_out in np.unique(fold):
+        train, test = np.flatnonzero(fold != held_out), np.flatnonzero(fold == held_out)
+        share = is_target[train].mean()
+        # Without a domain's only row there is nothing to learn, and the weights stay 1.
+        if 0 < share < 1:
+            logs[test] = log_odds(train, test) - np.log(share / (1 - share))
+    return logs
