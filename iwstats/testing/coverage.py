@@ -24,7 +24,7 @@ from iwstats.arrays import Floats
 from iwstats.definitions.problem import ShiftProblem, as_problem
 from iwstats.definitions.sample import Sample
 from iwstats.testing.spelling import spell
-from iwstats.testing.trial import Trial
+from iwstats.testing.trial import Settings, Trial
 from iwstats.testing.verdict import Verdict
 
 Counts = NDArray[np.int64]
@@ -86,7 +86,16 @@ def check_coverage(
     atol = validation.number("atol", atol, above=0, below=confidence)
     n_target = validation.count("n_target", n_target)
     placer = _Placer(interval, as_problem(problem).risk())
-    trial = Trial([placer], problem, n, false_alarm, miss, rng, max_repetitions, workers, executor)
+    settings = Settings(
+        false_alarm=false_alarm,
+        miss=miss,
+        rng=rng,
+        max_repetitions=max_repetitions,
+        n_target=n_target,
+        workers=workers,
+        executor=executor,
+    )
+    trial = Trial([placer], problem, n, settings)
 
     def judge() -> Verdict:
         if math.isnan(placer.risk):
