@@ -8,6 +8,8 @@ from iwstats.arrays import Flags, Floats, Indices
 from iwstats.weighting.features import Features
 
 FOLDS = 5
+# The rule of three: a region that holds none of m rows may still have a probability of 3/m.
+_SLACK = 3
 # Weights stay within 1e±100, so that their squares are finite and above zero.
 _LARGEST_LOG_WEIGHT = 230.0
 
@@ -24,6 +26,17 @@ def weights_in_any_order(log_weights: Callable[[Features], Floats], features: Fe
     logs = log_weights(features.take(order))
     means = np.bincount(distinct[order], logs) / np.bincount(distinct)
     return np.exp(means.clip(-_LARGEST_LOG_WEIGHT, _LARGEST_LOG_WEIGHT))[distinct]
+
+
+def largest_supported(source: Floats, target: Floats) -> float:
+    """The largest weight that the target rows bear out for one source row.
+
+    A fit that left out a stray row can give it any weight at all. But a row of weight w claims
+    the share w/n of the target, so about that share of the target rows should weigh w or more.
+    """
+    thresholds = np.append(np.inf, np.sort(target)[::-1])
+    shares = np.arange(1, len(thresholds) + 1) / len(target)
+    return float(np.minimum(thresholds, _SLACK * shares * len(source)).max())
 
 
 def cross_fit(log_odds: Callable[[Indices, Indices], Floats], is_target: Flags) -> Floats:

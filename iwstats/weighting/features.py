@@ -12,6 +12,8 @@ from iwstats.arrays import Flags, Floats, Indices
 _NUMBER_KINDS = {"boolean", "decimal", "floating", "integer", "mixed-integer-float"}
 _TIME_KINDS = {"date", "datetime", "datetime64"}
 _NAMES_SHOWN = 5
+# Without a limit, a column of identifiers would become a square matrix.
+_MOST_INDICATORS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,18 @@ class Feature:
     def codes(self) -> Indices:
         return self.values.astype(np.int64)
 
+    def commonest(self, most: int, least_rows: int = 1) -> Indices:
+        """The codes, in order, of the commonest categories among those with enough rows."""
+        counts = np.bincount(self.codes)
+        codes = np.argsort(-counts, kind="stable")[:most]
+        return np.sort(codes[counts[codes] >= least_rows])
+
+    def numbers(self) -> Floats:
+        """The values as they are, or a column of 0 and 1 for each category."""
+        if self.levels is None:
+            return self.values
+        return np.equal.outer(self.codes, self.commonest(_MOST_INDICATORS)).astype(np.float64)
+
 
 @dataclass(frozen=True, eq=False)
 class Features:
@@ -39,12 +53,18 @@ class Features:
         return Features(tuple(columns), self.is_target[rows])
 
     def numbers(self) -> Floats:
-        """A matrix of the numbers as they are, with a column of 0 and 1 for each category."""
-        blocks = [
-            each.values if each.levels is None else each.codes[:, None] == range(len(each.levels))
-            for each in self.columns
-        ]
-        return np.column_stack(blocks).astype(np.float64, copy=False)
+        return np.column_stack([feature.numbers() for feature in self.columns])
+
+    def frame(self) -> Any:
+        """A pandas DataFrame, with the categories as text."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            {
+                each.name: each.values if each.levels is None else np.take(each.levels, each.codes)
+                for each in self.columns
+            }
+        )
 
 
 def stack(x: Any, x_target: Any) -> Features:

@@ -23,9 +23,9 @@ _EXPECTED_VARIANCE = {
     Kind.LEVEL: 1.0,
 }
 # That expectation counts as this many well-measured coefficients.
-_TRUST_IN_EXPECTATION = 0.5
+_TRUST_IN_EXPECTATION = 0.05
 # The variance of its kind counts as this many for each term, which makes the prior Student's t.
-_TRUST_IN_KIND = 1.0
+_TRUST_IN_KIND = 2.0
 # Keeps the coefficients finite where a term separates the domains.
 _LARGEST_VARIANCE = 100.0
 _REFITS = 2

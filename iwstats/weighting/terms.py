@@ -12,10 +12,15 @@ from iwstats.weighting.features import Feature, Features
 
 # Two interquartile ranges past a quartile is 3.4 standard deviations of a Gaussian.
 _FENCE = 2.0
+# The share of the width between the fences that an outlier may lie beyond them.
+_REACH = 0.2
 # Half-waves over a column's ranks, which bend the fit where a parabola is not enough.
 _WAVES = (1, 2, 3)
 # The products of pairs grow as the square of the columns: ten give 45.
 _MOST_COLUMNS_FOR_PRODUCTS = 10
+# A fit costs the cube of its terms, so wide tables do without waves, and wider are refused.
+_MOST_COLUMNS_FOR_WAVES = 50
+_MOST_TERMS = 4000
 # A category has a term of its own if it is among the commonest and has enough rows.
 _MOST_LEVELS = 30
 _LEAST_LEVEL_ROWS = 5
@@ -41,7 +46,13 @@ class Terms:
 
 def expand(features: Features) -> Terms:
     """All the terms that vary. Lines, squares and products span any ratio of two Gaussians."""
-    terms = [(kind, term) for kind, term in _terms(features) if term.min() < term.max()]
+    varying = ((kind, term) for kind, term in _terms(features) if term.min() < term.max())
+    terms = list(itertools.islice(varying, _MOST_TERMS + 1))
+    if len(terms) > _MOST_TERMS:
+        raise ValueError(
+            f"the default method is limited to {_MOST_TERMS:,} terms, two for a numeric column and "
+            "one for a common category: use fewer columns, or give a classifier as the method"
+        )
     matrix = np.empty((len(features.is_target), len(terms)))
     for place, (_, term) in enumerate(terms):
         matrix[:, place] = term - term.mean()
@@ -63,22 +74,24 @@ def _terms(features: Features) -> Iterator[tuple[Kind, Floats]]:
         lines.append(line)
         yield Kind.LINE, line
         yield Kind.SQUARE, line**2 / 2
-        ranks = (counts.cumsum() - counts / 2) / counts.sum()
-        for waves in _WAVES:
-            yield Kind.WAVE, np.cos(np.pi * waves * ranks)[position]
+        if len(features.columns) <= _MOST_COLUMNS_FOR_WAVES:
+            ranks = (counts.cumsum() - counts / 2) / counts.sum()
+            yield from ((Kind.WAVE, np.cos(np.pi * waves * ranks)[position]) for waves in _WAVES)
     if len(lines) <= _MOST_COLUMNS_FOR_PRODUCTS:
         for first, second in itertools.combinations(lines, 2):
             yield Kind.PRODUCT, first * second
 
 
 def _tamed(values: Floats, is_target: Flags) -> Floats:
-    """The column standardised, and on a log scale where it is far out for both domains."""
+    """The column standardised. It levels off where it is far out for both domains."""
     values = values / abs(values).max()
     low, high = np.transpose([_fences(values[is_target]), _fences(values[~is_target])])
     inside = values.clip(low.min(), high.max())
-    # A column that is mostly one value has no spread between its quartiles.
-    spread = inside.std() if inside.min() < inside.max() else np.median(_gaps(values, inside))
-    tamed = (inside - inside.mean()) / spread + np.arcsinh((values - inside) / spread)
+    beyond = values - inside
+    # A column that is mostly one value has no width between its quartiles.
+    width = np.ptp(inside) or np.median(abs(beyond[beyond != 0]))
+    with np.errstate(over="ignore"):
+        tamed = (inside - inside.mean()) / width + _REACH * np.tanh(beyond / width / _REACH)
     return np.asarray((tamed - tamed.mean()) / tamed.std())
 
 
@@ -87,15 +100,9 @@ def _fences(values: Floats) -> tuple[float, float]:
     return lower - _FENCE * (upper - lower), upper + _FENCE * (upper - lower)
 
 
-def _gaps(values: Floats, inside: Floats) -> Floats:
-    return abs(values - inside)[values != inside]
-
-
 def _level_terms(feature: Feature, is_target: Flags) -> Iterator[tuple[Kind, Floats]]:
     codes = feature.codes
-    counts = np.bincount(codes)
-    commonest = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
-    common = commonest[counts[commonest] >= _LEAST_LEVEL_ROWS]
+    common = feature.commonest(_MOST_LEVELS, _LEAST_LEVEL_ROWS)
     for level in common:
         yield Kind.LEVEL, (codes == level).astype(np.float64)
     # The other categories share one term, so that thousands of them cost no more than one.
