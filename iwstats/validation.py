@@ -1,5 +1,6 @@
 """Checks of arguments at the public boundary. Each error names the argument and the mend."""
 
+import itertools
 import math
 import numbers
 from collections.abc import Collection
@@ -58,6 +59,26 @@ def floats(name: str, values: ArrayLike) -> NDArray[np.float64]:
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must be an array of real numbers: {error}") from None
     raise ValueError(f"{name} must hold real numbers, not {array.dtype.name} values")
+
+
+def aligned(**named: Any) -> None:
+    """Refuse pandas objects whose indexes differ, for their rows are paired by position."""
+    indexes = [(name, _index(value)) for name, value in named.items()]
+    indexes = [(name, index) for name, index in indexes if index is not None]
+    for (first, expected), (second, index) in itertools.pairwise(indexes):
+        # Unequal lengths get the plainer error about shapes.
+        if len(index) == len(expected) and not index.equals(expected):
+            raise ValueError(
+                f"{first} and {second} have different indexes, so their rows may not match: "
+                f"align them with {second}.loc[{first}.index], or pass {second}.to_numpy() "
+                "to pair the rows by position"
+            )
+
+
+def _index(value: Any) -> Any:
+    """The index of a Series or DataFrame, or None. A list's `index` is a method."""
+    index = getattr(value, "index", None)
+    return index if hasattr(index, "equals") else None
 
 
 def _is_number(value: Any) -> bool:

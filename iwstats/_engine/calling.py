@@ -1,152 +1,208 @@
-"""The third stage: any function of losses and weights, applied to each data set of a batch."""
+"""Applying any estimator to each data set of a sample, and naming the data set that it fails on."""
 
 import copy
-import inspect
-from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
 
-from iwstats import estimators, validation
+from iwstats import validation
+from iwstats._engine import leaks
+from iwstats._engine.misbehaviour import (
+    ChangedInput,
+    EstimatorError,
+    Leaked,
+    NotFinite,
+    Raised,
+    WrongResult,
+    spell_input,
+)
+from iwstats._engine.scheduling import users_turn
 from iwstats.arrays import Floats
-from iwstats.definitions.sample import EXTRAS, Sample
+from iwstats.definitions.estimator import EstimatorFunction, own_parameters, parameters
+from iwstats.definitions.sample import Sample
+from iwstats.estimators.table import record_of
 
-EstimatorFunction = Callable[..., Any]
+__all__ = [
+    "ChangedInput",
+    "Estimator",
+    "EstimatorError",
+    "EstimatorFunction",
+    "Leaked",
+    "NotFinite",
+    "Raised",
+    "WrongResult",
+    "spell_input",
+]
 
-
-class EstimatorError(ValueError):
-    """An estimator misbehaved on this input."""
-
-    def __init__(self, reason: str, loss: Floats, weights: Floats) -> None:
-        super().__init__(reason, loss.copy(), weights.copy())
-        self.reason, self.loss, self.weights = self.args
-
-    def __str__(self) -> str:
-        return f"estimator {self.reason} on {spell_input(self.loss, self.weights)}"
-
-
-class Raised(EstimatorError):
-    """It raised the exception that is this one's cause."""
-
-
-class ChangedInput(EstimatorError):
-    """It wrote to an array that it was given."""
-
-
-class WrongResult(EstimatorError):
-    """It returned something other than one real number a data set."""
-
-
-class NotFinite(EstimatorError):
-    """It returned NaN or an infinity."""
-
-
-def spell_input(loss: Floats, weights: Floats) -> str:
-    """Keyword arguments on one line, exact unless the data set is too long to read."""
-    if loss.size > 64:
-        return f"a data set of {loss.size} rows with weights up to {weights.max():.6g}"
-    return f"loss={loss.tolist()}, weights={weights.tolist()}"
-
-
-def _each_row(function: EstimatorFunction, loss: Floats, weights: Floats, out: Floats) -> None:
-    for row in range(len(out)):
-        out[row] = function(loss[row], weights[row])
-
-
-# Not a cached kernel: numba compiles it anew for each function that it is given.
-_each_row_jitted = numba.njit(nogil=True)(_each_row)
+_LONGEST_REASON = 500  # characters of an exception's message
+# The search for leaks tries this many data sets of the first batch, and then one data set of
+# every so many batches. With `guarded` it tries one of every batch.
+_FIRST_TRIES, _BATCHES_A_TRY = 16, 16
 
 
 class Estimator:
-    """One of ours runs as its kernel, one with an `axis` parameter on whole batches, a jitted
-    one in a jitted loop, and any other on one data set at a time.
+    """Calls an estimator in the fastest way that it allows.
 
-    With `guarded`, the function gets copies, and changing them is an error.
+    One of ours runs as its kernel. A function with an `axis` parameter gets whole batches, a jitted
+    one runs in a jitted loop, and any other gets one data set at a time. Such functions are given
+    copies of the data, and never run in two threads at once.
+
+    With `guarded`, changing the copies is an error.
     """
 
     def __init__(self, function: EstimatorFunction, *, guarded: bool = False) -> None:
-        if not callable(function):
-            raise ValueError(f"estimator must be a function f(loss, weights), not {function!r}")
+        self.record = record_of(function)
         self.function, self.guarded = function, guarded
-        self.is_ours = any(function is ours for ours in estimators.KERNELS)
-        self.is_batched = self.is_ours or "axis" in _parameters(function)
-        self.needs = frozenset(EXTRAS) & _parameters(function)
-        self.is_jitted = bool(getattr(function, "targetoptions", {}).get("nopython"))
+        self.needs = self.record.needs
+        self.sums_code = self.record.sums_code
+        self._kernel = self.record.kernel
+
+        named = parameters(function)
+        self._extras = [name for name in named if name in self.needs]
+        self.is_batched = "axis" in named
+        # A jitted loop can pass the extras only by position.
+        in_order = list(named)[2 : 2 + len(self._extras)] == self._extras
+        self.is_jitted = numba.extending.is_jitted(function) and in_order
+        # Whether it runs Python for each data set, which threads cannot speed up.
+        self.is_slow = not (self._kernel or self.is_batched or self.is_jitted)
+
+        # `axis` is left out where it can be, because jax.jit would turn it into an array.
+        self._axis = {} if self.is_batched and named["axis"].default == -1 else {"axis": -1}
+        self._is_wrapper = "axis" not in own_parameters(function)
+        self._may_leak = self.is_batched and not self._kernel
+        self._batches_seen = 0
 
     @property
-    def is_slow(self) -> bool:
-        """Whether it runs Python for each data set, which threads cannot speed up."""
-        return not (self.is_batched or self.is_jitted)
-
-    def __call__(self, sample: Sample) -> Floats:
-        """The finite estimate of each row, or an EstimatorError with the row at fault."""
-        loss, weights = sample.loss, sample.weights
-        out = self.unchecked(sample)
-        if not np.isfinite(out).all():
-            row = np.argmin(np.isfinite(out))
-            cause = "" if weights[row].any() else ", since all of the weights are 0,"
-            raise NotFinite(f"returned {out[row]}{cause}", loss[row], weights[row])
-        return out
+    def is_ours(self) -> bool:
+        return self._kernel is not None
 
     def one_at_a_time(self) -> "Estimator":
         """The same estimator called as its users call it: on one data set, with no `axis`."""
         single = copy.copy(self)
-        single.is_ours = single.is_batched = single.is_jitted = False
+        single._kernel = single.sums_code = None
+        single.is_batched = single.is_jitted = single._may_leak = False
+        single.is_slow = True
         return single
 
+    def __call__(self, sample: Sample) -> Floats:
+        """The finite estimate of each data set, or an EstimatorError with the one at fault."""
+        estimates = self.unchecked(sample)
+        if not np.isfinite(estimates).all():
+            row = int(np.isfinite(estimates).argmin())
+            cause = "" if sample.weights[row].any() else ", since all of the weights are 0,"
+            raise self._error(NotFinite, f"returned {estimates[row]}{cause}", sample, row)
+        if self._may_leak and len(sample) > 1:
+            self._refuse_leaks(sample, estimates)
+        return estimates
+
     def unchecked(self, sample: Sample) -> Floats:
-        """As a call, but the estimates may be NaN or infinite."""
-        loss, weights = sample.loss, sample.weights
-        if self.is_ours:
-            out = np.empty(len(loss))
-            estimators.KERNELS[self.function](loss, weights, out)
-            return out
-        given = (loss.copy(), weights.copy()) if self.guarded else (loss, weights)
+        """As a call, but the estimates may be NaN or infinite, and leaks are not looked for."""
+        if self._kernel:
+            estimates = np.empty(len(sample))
+            self._kernel(sample.loss, sample.weights, estimates)
+            return estimates
+        originals = self._inputs(sample)
+        given = {name: array.copy() for name, array in originals.items()}
         try:
-            with np.errstate(all="ignore"):
-                out = self._apply(*given)
+            with users_turn(), np.errstate(all="ignore"):
+                estimates = self._on_batch(**given) if self.is_batched else self._on_each(**given)
         except Exception as error:
-            self._blame(loss, weights)
-            reason = str(error) if isinstance(error, _WrongResult) else f"raised {error!r}"
-            culprit = (loss[0], weights[0]) if len(loss) == 1 else (loss, weights)
-            kind = WrongResult if isinstance(error, _WrongResult) else Raised
-            raise kind(" ".join(reason.split())[:500], *culprit) from error
+            return self._recover(sample, error)
         if self.guarded:
-            for name, before, after in zip(
-                ("loss", "weights"), (loss, weights), given, strict=True
-            ):
-                if not np.array_equal(before, after):
-                    row = np.argmax((before != after.reshape(before.shape)).any(axis=1))
-                    raise ChangedInput(f"changed its input {name}", loss[row], weights[row])
-        return out
+            self._refuse_changes(sample, given)
+        return estimates
 
-    def _blame(self, loss: Floats, weights: Floats) -> None:
-        """Raise for a smaller part of a failing batch, if one fails alone."""
-        if len(loss) > 1:
-            half = len(loss) // 2
-            for part in (slice(half), slice(half, None)):
-                try:
-                    self.unchecked(Sample(loss[part], weights[part]))
-                except EstimatorError as smaller:
-                    raise smaller from smaller.__cause__
+    def _inputs(self, sample: Sample) -> dict[str, Floats]:
+        inputs = {name: getattr(sample, name) for name in ("loss", "weights", *self._extras)}
+        if missing := [name for name, array in inputs.items() if array is None]:
+            raise ValueError(f"estimator asks for {' and '.join(missing)}, which these data lack")
+        return inputs
 
-    def _apply(self, loss: Floats, weights: Floats) -> Floats:
-        if self.is_batched:
-            return _as_estimates(self.function(loss, weights, axis=-1), (len(loss),))
-        out = np.empty(len(loss))
-        # The first row goes through Python, which finds a wrong shape before numba has to.
-        out[0] = _as_estimates(self.function(loss[0], weights[0]), ())
+    def _on_batch(self, loss: Floats, weights: Floats, **extras: Floats) -> Floats:
+        return _as_estimates(self.function(loss, weights, **extras, **self._axis), (len(loss),))
+
+    def _on_each(self, loss: Floats, weights: Floats, **extras: Floats) -> Floats:
+        estimates = np.empty(len(loss))
+        # The first data set always goes through Python, which has the clearer errors.
+        for row in range(1 if self.is_jitted else len(loss)):
+            own = {name: array[row] for name, array in extras.items()} if extras else extras
+            result = self.function(loss[row], weights[row], **own)
+            estimates[row] = result if isinstance(result, float) else _as_estimates(result, ())
         if self.is_jitted:
-            _each_row_jitted(self.function, loss[1:], weights[1:], out[1:])
-        elif len(out) > 1:
-            results = list(map(self.function, loss[1:], weights[1:]))
-            out[1:] = _as_estimates(results, (len(results),))
-        return out
+            padded = [*extras.values(), None, None, None][:3]
+            _on_the_rest(self.function, estimates, loss, weights, *padded)
+        return estimates
+
+    def _recover(self, sample: Sample, error: Exception) -> Floats:
+        """Raise for the smallest part of a failing batch that fails alone."""
+        if self.is_batched and self._is_wrapper and "axis" not in self._required():
+            # Only the function inside it promised to take batches.
+            estimates = self.one_at_a_time().unchecked(sample)
+            self.is_batched = self._may_leak = False
+            return estimates
+        if half := len(sample) // 2:
+            self.unchecked(sample[:half])
+            self.unchecked(sample[half:])
+        if isinstance(error, _NotEstimates):
+            kind, reason = WrongResult, str(error)
+        else:
+            kind, reason = Raised, f"raised {error!r}"
+        reason = " ".join(reason.split())[:_LONGEST_REASON]
+        raise self._error(kind, reason, sample, slice(None) if half else 0) from error
+
+    def _required(self) -> list[str]:
+        named = parameters(self.function)
+        return [name for name, each in named.items() if each.default is each.empty]
+
+    def _refuse_changes(self, sample: Sample, given: dict[str, Floats]) -> None:
+        for name, before in self._inputs(sample).items():
+            after = given[name]
+            if not (np.array_equal(before, after) or np.array_equal(before, after, equal_nan=True)):
+                changed = (before != after.reshape(before.shape)).reshape(len(sample), -1)
+                row = int(changed.any(axis=1).argmax())
+                raise self._error(ChangedInput, f"changed its input {name}", sample, row)
+
+    def _refuse_leaks(self, sample: Sample, estimates: Floats) -> None:
+        seen, self._batches_seen = self._batches_seen, self._batches_seen + 1
+        if seen % _BATCHES_A_TRY and not self.guarded:
+            return
+        suspect = leaks.find_suspect(self.unchecked, sample, estimates, 1 if seen else _FIRST_TRIES)
+        if suspect is None:
+            return
+        if found := suspect.leak():
+            reason = (
+                "lets the data sets of a batch leak into each other (is `axis` missing from a sum "
+                f"or a mean?): it gave {found[0]:.6g} in a batch, but {found[1]:.6g} alone,"
+            )
+            raise self._error(Leaked, reason, sample, suspect.row)
+        self._may_leak = False  # it is random, and would be a suspect in every batch
+
+    def _error(
+        self, kind: type[EstimatorError], reason: str, sample: Sample, rows: int | slice
+    ) -> EstimatorError:
+        inputs = {name: array[rows] for name, array in self._inputs(sample).items()}
+        return kind(reason, inputs.pop("loss"), inputs.pop("weights"), inputs)
 
 
-class _WrongResult(Exception):
-    pass
+# Not a cached kernel: numba compiles it anew for each function, with the one branch that applies.
+@numba.njit(nogil=True)
+def _on_the_rest(
+    function: Any, out: Floats, loss: Floats, weights: Floats, first: Any, second: Any, third: Any
+) -> None:
+    for i in range(1, len(out)):
+        if first is None:
+            out[i] = function(loss[i], weights[i])
+        elif second is None:
+            out[i] = function(loss[i], weights[i], first[i])
+        elif third is None:
+            out[i] = function(loss[i], weights[i], first[i], second[i])
+        else:
+            out[i] = function(loss[i], weights[i], first[i], second[i], third[i])
+
+
+class _NotEstimates(Exception):
+    """A result is not one real number a data set."""
 
 
 def _as_estimates(result: Any, shape: tuple[int, ...]) -> Floats:
@@ -154,15 +210,8 @@ def _as_estimates(result: Any, shape: tuple[int, ...]) -> Floats:
         # NumPy would read None as NaN.
         estimates = validation.floats("result", "" if result is None else result)
     except ValueError:
-        raise _WrongResult(f"returned {result!r} instead of real numbers") from None
+        raise _NotEstimates(f"returned {result!r} instead of real numbers") from None
     if estimates.shape != shape:
-        raise _WrongResult(f"returned shape {estimates.shape} instead of {shape}")
+        raise _NotEstimates(f"returned shape {estimates.shape} instead of {shape}")
     # A copy, because the function may hand back a view or a buffer that it reuses.
     return estimates.copy()
-
-
-def _parameters(function: EstimatorFunction) -> set[str]:
-    try:
-        return set(inspect.signature(function).parameters)
-    except ValueError:  # compiled functions may have no signature
-        return set()

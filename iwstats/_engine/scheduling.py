@@ -1,10 +1,12 @@
 """Computing chunks on threads or on a user's executor, and yielding the results in order."""
 
+import os
 import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice, tee
 from typing import Any, TypeVar
@@ -21,6 +23,37 @@ Job = Callable[[Chunk, Callable[[], bool]], Result]
 MAX_WORKERS = 1024
 _LEAST_PENDING = 32  # tasks, so that the default keeps a small cluster busy
 _MOST_CHUNKS_A_TASK = 32
+
+
+class _Turns:
+    """Lets one thread at a time run users' code, which may share buffers or be parallel itself."""
+
+    def __init__(self) -> None:
+        self._reset()
+        if hasattr(os, "register_at_fork"):
+            # A child would otherwise wait for a thread that it did not inherit.
+            os.register_at_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        self._lock = threading.RLock()
+        self._holder: int | None = None
+
+    @contextmanager
+    def take(self) -> Iterator[None]:
+        with self._lock:
+            outer, self._holder = self._holder, threading.get_ident()
+            try:
+                yield
+            finally:
+                self._holder = outer
+
+    @property
+    def is_mine(self) -> bool:
+        return self._holder == threading.get_ident()
+
+
+_TURNS = _Turns()
+users_turn = _TURNS.take
 
 
 def never() -> bool:
@@ -45,6 +78,9 @@ class Workers:
         self, job: Job[Result], chunks: Iterable[Chunk], *, threaded: bool
     ) -> Generator[Result, None, None]:
         """The job's result for each chunk. Closing the generator drops the work that is left."""
+        # An estimator may start a run of its own, whose threads would wait for its turn to end.
+        if _TURNS.is_mine:
+            return (job(chunk, never) for chunk in chunks)
         if self.executor is not None:
             return _on_executor(job, iter(chunks), self.executor, self.count)
         if threaded and self.count > 1:

@@ -38,7 +38,7 @@ def test_every_kind_of_estimator_gives_one_estimate_a_row(function):
 def test_only_a_function_with_an_axis_gets_batches():
     assert Estimator(lambda loss, weights: loss.ndim)(Sample(LOSS, WEIGHTS)).tolist() == [1] * 8
     ndim = Estimator(lambda loss, weights, axis: np.full(len(loss), loss.ndim))
-    assert ndim(LOSS, WEIGHTS).tolist() == [2] * 8
+    assert ndim(Sample(LOSS, WEIGHTS)).tolist() == [2] * 8
 
 
 def raises(loss, weights, axis=-1):
@@ -85,3 +85,29 @@ def test_a_misbehaving_estimator_is_named_with_the_row_at_fault(function, reason
     assert error.reason == reason
     assert str(error).endswith(f"loss={LOSS[row].tolist()}, weights={WEIGHTS[row].tolist()}")
     assert WEIGHTS[5, 1] == 17
+
+
+def with_extras(loss, weights, x_target, y):
+    return (loss * weights * y).sum() + x_target.sum()
+
+
+def with_extras_batched(loss, weights, axis=-1, *, y, x_target):
+    return (loss * weights * y).sum(axis) + x_target.sum((-2, -1))
+
+
+@numba.njit
+def with_an_option_first(loss, weights, factor=1.0, y=None, x_target=None):
+    return factor * (loss * weights * y).sum() + x_target.sum()
+
+
+RICH = Sample(LOSS, WEIGHTS, x=LOSS[..., None], y=np.sign(LOSS - 7), x_target=LOSS[:, :2, None])
+
+
+@pytest.mark.parametrize(
+    "function", [with_extras, with_extras_batched, numba.njit(with_extras), with_an_option_first]
+)
+def test_an_estimator_gets_the_extras_that_it_names(function):
+    estimator = Estimator(function, guarded=True)
+    assert estimator.needs == {"y", "x_target"}
+    expected = (LOSS * WEIGHTS * RICH.y).sum(1) + LOSS[:, :2].sum(1)
+    np.testing.assert_allclose(estimator(RICH), expected)

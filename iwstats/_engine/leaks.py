@@ -1,0 +1,74 @@
+"""Finding a batched estimator whose data sets leak into each other, as through `weights.mean()`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from iwstats.arrays import Floats
+from iwstats.definitions.sample import Sample
+
+# Relative gaps that rounding in float32 can explain. Arrays of another shape may be summed in
+# another order, which an ill-conditioned estimator amplifies, so they get more room.
+_SAME_SHAPE, _OTHER_SHAPE = 1e-4, 1e-2
+# Two sets of this many values from one distribution lie apart with probability 2 / C(48, 24),
+# or 6e-14. That is the false-alarm rate for an estimator that draws random numbers.
+_REPEATS = 24
+
+Estimate = Callable[[Sample], Floats]
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A data set of a batch that got another estimate away from the others."""
+
+    estimate: Estimate
+    batch: Sample
+    row: int
+
+    def leak(self) -> tuple[float, float] | None:
+        """Its estimates in the batch and alone, or None if chance or rounding explains the gap."""
+        # Among copies of itself it keeps its place and the batch's shape. So it keeps its rounding
+        # too, and any random numbers that come from a fixed seed.
+        copies = self.batch[np.full(len(self.batch), self.row)]
+        if found := self._apart(copies, self.row, _SAME_SHAPE):
+            return found
+        among_copies = self.estimate(copies)
+        if np.allclose(among_copies, among_copies[0], rtol=_SAME_SHAPE, atol=0):
+            # It is not random, so what is left is that it depends on the size of the batch.
+            return self._apart(_alone(self.batch, self.row), 0, _OTHER_SHAPE)
+        return None
+
+    def _apart(self, other: Sample, place: int, rtol: float) -> tuple[float, float] | None:
+        """Estimates in the batch and in `other`, if repeated calls never bring them together."""
+        within, without = [], []
+        for _ in range(_REPEATS):
+            within.append(self.estimate(self.batch)[self.row])
+            without.append(self.estimate(other)[place])
+            gap = max(min(within) - max(without), min(without) - max(within))
+            if not gap > rtol * _size(within[0], self.batch.loss[self.row]):
+                return None
+        return within[0], without[0]
+
+
+def find_suspect(estimate: Estimate, batch: Sample, found: Floats, tries: int) -> Suspect | None:
+    """Estimate some data sets again alone, and return the one whose estimate moves most."""
+    worst, largest_gap = None, _SAME_SHAPE
+    # From the last, because a running total leaves the first data set right.
+    for row in np.linspace(len(batch) - 1, 0, min(tries, len(batch)), dtype=int).tolist():
+        alone = estimate(_alone(batch, row))[0]
+        with np.errstate(all="ignore"):
+            gap = abs(alone - found[row]) / _size(found[row], batch.loss[row])
+        if gap > largest_gap:
+            worst, largest_gap = Suspect(estimate, batch, row), gap
+    return worst
+
+
+def _alone(batch: Sample, row: int) -> Sample:
+    # Twice, because an estimator that squeezes its result cannot take a batch of one.
+    return batch[[row, row]]
+
+
+def _size(estimate: float, loss: Floats) -> float:
+    """What rounding is relative to. An estimate can be a small difference of larger losses."""
+    return max(abs(estimate), float(np.abs(loss).mean()))
