@@ -130,8 +130,7 @@ class Estimator:
             result = self.function(loss[row], weights[row], **own)
             estimates[row] = result if isinstance(result, float) else _as_estimates(result, ())
         if self.is_jitted:
-            padded = [*extras.values(), None, None, None][:3]
-            _on_the_rest(self.function, estimates, loss, weights, *padded)
+            _on_the_rest(self.function, (loss, weights, *extras.values()), estimates)
         return estimates
 
     def _recover(self, sample: Sample, error: Exception) -> Floats:
@@ -185,20 +184,23 @@ class Estimator:
         return kind(reason, inputs.pop("loss"), inputs.pop("weights"), inputs)
 
 
-# Not a cached kernel: numba compiles it anew for each function, with the one branch that applies.
+def _rows(arrays: tuple[Floats, ...], row: int) -> tuple[Floats, ...]:
+    return tuple(array[row] for array in arrays)
+
+
+@numba.extending.overload(_rows)
+def _compiled_rows(arrays, row):  # type: ignore[no-untyped-def]
+    # By recursion, because numba cannot loop over arrays of several ranks.
+    if len(arrays) == 1:
+        return lambda arrays, row: (arrays[0][row],)
+    return lambda arrays, row: (arrays[0][row], *_rows(arrays[1:], row))
+
+
+# Not a cached kernel: numba compiles it anew for each function that it is given.
 @numba.njit(nogil=True)
-def _on_the_rest(
-    function: Any, out: Floats, loss: Floats, weights: Floats, first: Any, second: Any, third: Any
-) -> None:
-    for i in range(1, len(out)):
-        if first is None:
-            out[i] = function(loss[i], weights[i])
-        elif second is None:
-            out[i] = function(loss[i], weights[i], first[i])
-        elif third is None:
-            out[i] = function(loss[i], weights[i], first[i], second[i])
-        else:
-            out[i] = function(loss[i], weights[i], first[i], second[i], third[i])
+def _on_the_rest(function: EstimatorFunction, arrays: tuple[Floats, ...], out: Floats) -> None:
+    for row in range(1, len(out)):
+        out[row] = function(*_rows(arrays, row))
 
 
 class _NotEstimates(Exception):

@@ -37,11 +37,11 @@ WEIGHTED_LOSS = Yardstick(
 )
 LARGEST_LOSS = Yardstick(
     lambda sample: np.abs(sample.loss).max(axis=1),
-    lambda problem, order: problem.has_loss_moment(order),
+    lambda problem, order: problem.loss_has_moment(order),
 )
 MEAN_WEIGHT = Yardstick(
     lambda sample: sample.weights.mean(axis=1),
-    lambda problem, order: problem.has_weight_moment(order),
+    lambda problem, order: problem.weight_has_moment(order),
 )
 
 
