@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from iwstats import estimators
 from iwstats.estimators.closed_form import weighted
 from iwstats.weighting import estimate_weights
 from iwstats.weighting.methods import as_weigher
@@ -92,5 +93,5 @@ def _source(value: Any) -> str:
         return f"partial({', '.join([*map(_source, (value.func, *value.args)), *options])})"
     if not hasattr(value, "__name__"):
         return " ".join(repr(value).split())
-    is_ours = str(getattr(value, "__module__", "")).startswith("iwstats.estimators")
+    is_ours = getattr(estimators, value.__name__, None) is value
     return f"estimators.{value.__name__}" if is_ours else str(value.__name__)
