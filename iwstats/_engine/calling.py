@@ -1,6 +1,7 @@
 """Applying any estimator to each data set of a sample, and naming the data set that it fails on."""
 
 import copy
+from inspect import Parameter
 from typing import Any
 
 import numba
@@ -68,7 +69,9 @@ class Estimator:
         self.is_slow = not (self._kernel or self.is_batched or self.is_jitted)
 
         # `axis` is left out where it can be, because jax.jit would turn it into an array.
-        self._axis = {} if self.is_batched and named["axis"].default == -1 else {"axis": -1}
+        default = named["axis"].default if self.is_batched else -1
+        self._batch_axis = {} if default == -1 else {"axis": -1}
+        self._single_axis = {"axis": -1} if default is Parameter.empty else {}
         self._is_wrapper = "axis" not in own_parameters(function)
         self._may_leak = self.is_batched and not self._kernel
         self._batches_seen = 0
@@ -78,7 +81,8 @@ class Estimator:
         return self._kernel is not None
 
     def one_at_a_time(self) -> "Estimator":
-        """The same estimator called as its users call it: on one data set, with no `axis`."""
+        """The same estimator called as its users call it: on one data set, with no `axis` unless
+        it requires one."""
         single = copy.copy(self)
         single._kernel = single.sums_code = None
         single.is_batched = single.is_jitted = single._may_leak = False
@@ -120,14 +124,15 @@ class Estimator:
         return inputs
 
     def _on_batch(self, loss: Floats, weights: Floats, **extras: Floats) -> Floats:
-        return _as_estimates(self.function(loss, weights, **extras, **self._axis), (len(loss),))
+        result = self.function(loss, weights, **extras, **self._batch_axis)
+        return _as_estimates(result, (len(loss),))
 
     def _on_each(self, loss: Floats, weights: Floats, **extras: Floats) -> Floats:
         estimates = np.empty(len(loss))
         # The first data set always goes through Python, which has the clearer errors.
         for row in range(1 if self.is_jitted else len(loss)):
             own = {name: array[row] for name, array in extras.items()} if extras else extras
-            result = self.function(loss[row], weights[row], **own)
+            result = self.function(loss[row], weights[row], **own, **self._single_axis)
             estimates[row] = result if isinstance(result, float) else _as_estimates(result, ())
         if self.is_jitted:
             _on_the_rest(self.function, (loss, weights, *extras.values()), estimates)
@@ -135,7 +140,7 @@ class Estimator:
 
     def _recover(self, sample: Sample, error: Exception) -> Floats:
         """Raise for the smallest part of a failing batch that fails alone."""
-        if self.is_batched and self._is_wrapper and "axis" not in self._required():
+        if self.is_batched and self._is_wrapper:
             # Only the function inside it promised to take batches.
             estimates = self.one_at_a_time().unchecked(sample)
             self.is_batched = self._may_leak = False
@@ -149,10 +154,6 @@ class Estimator:
             kind, reason = Raised, f"raised {error!r}"
         reason = " ".join(reason.split())[:_LONGEST_REASON]
         raise self._error(kind, reason, sample, slice(None) if half else 0) from error
-
-    def _required(self) -> list[str]:
-        named = parameters(self.function)
-        return [name for name, each in named.items() if each.default is each.empty]
 
     def _refuse_changes(self, sample: Sample, given: dict[str, Floats]) -> None:
         for name, before in self._inputs(sample).items():

@@ -12,6 +12,7 @@ from iwstats.estimators.closed_form import (
     unweighted,
     weighted,
 )
+from iwstats.estimators.estimated import with_estimated_weights
 from iwstats.estimators.smoothing import (
     SmoothedWeights,
     pareto_k,
@@ -31,6 +32,7 @@ __all__ = [
     "truncated",
     "unweighted",
     "weighted",
+    "with_estimated_weights",
 ]
 
 KERNELS = {ours.function: ours.kernel for ours in OURS.values()}

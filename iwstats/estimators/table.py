@@ -62,4 +62,4 @@ def record_of(function: EstimatorFunction) -> EstimatorRecord:
     for record in OURS.values():
         if record.function is function:
             return record
-    return EstimatorRecord(getattr(function, "__name__", type(function).__name__), function)
+    return EstimatorRecord(getattr(function, "__name__", repr(function)), function)
