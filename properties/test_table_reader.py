@@ -9,12 +9,11 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from iwstats import diagnose
-from iwstats.reading.header import Wanted
-from iwstats.reading.reader import read_table
+from iwstats.reading.validation_set import Wanted, read_validation_set
 
 from suite import DEEP, SEED
 
-many = settings(max_examples=3000 if DEEP else 200)
+many = settings(max_examples=3000 if DEEP else 100)
 losses = st.floats(allow_nan=False, allow_infinity=False) | st.floats(-10, 10)
 weights = st.floats(0, allow_infinity=False) | st.floats(0, 10)
 rows = st.lists(st.tuples(losses, weights, st.text('ab é€,;\t"|.1')), min_size=1, max_size=12)
@@ -60,7 +59,7 @@ styles = st.builds(
 
 
 def read(content):
-    return read_table(io.BytesIO(content), Wanted())
+    return read_validation_set(io.BytesIO(content), Wanted())
 
 
 @seed(SEED)

@@ -1,19 +1,19 @@
-"""The options that describe a problem, for every command and script that takes one."""
+"""The options that several commands and scripts share."""
 
-import ast
 import contextlib
 import functools
-import json
+import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
+from iwstats.cli.output import print_notes
 from iwstats.files import figure_format
 
 if TYPE_CHECKING:
-    from iwstats.problems.linear import Problem
+    from iwstats.definitions.problem import ShiftProblem
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print strict JSON.")
 seed_option = click.option(
@@ -21,6 +21,15 @@ seed_option = click.option(
 )
 workers_option = click.option(
     "--workers", type=int, default=2, show_default=True, help="Threads to run on."
+)
+dtype_option = click.option(
+    "--dtype",
+    type=click.Choice(["float64", "float32"]),
+    help="The type that the estimator computes in; float32 holds it to that range and precision."
+    "  [default: float64]",
+)
+decimal_option = click.option(
+    "--decimal", type=click.Choice([".", ","]), help="The file's decimal mark, if in doubt."
 )
 
 
@@ -62,97 +71,97 @@ plot_option = click.option(
     "--plot", type=figure_path, metavar="FILE", help="Write a figure as PNG, PDF or SVG."
 )
 
-_PROBLEM_OPTIONS = {
-    "source_mean": (float, "Mean of a Gaussian source.  [default: 0]"),
-    "source_std": (float, "Spread of a Gaussian source.  [default: 0.75]"),
-    "target_mean": (float, "Mean of a Gaussian target.  [default: 0]"),
-    "target_std": (float, "Spread of a Gaussian target.  [default: 1]"),
-    "dimension": (int, "Repeat the Gaussian domains in this many dimensions.  [default: 1]"),
-    "source": (str, "Any SciPy source, such as 't(5, 0, 0.75)', or @FILE that holds one."),
-    "target": (str, "Any SciPy target, such as 'multivariate_normal([0, 0], [1, 2])'."),
-    "theta": (str, "The classifier: a number, or a list such as [0.2, 0.1].  [default: 0.2821]"),
-    "slope": (str, "How sharply x decides the label, in the same form.  [default: 1]"),
-    "loss": (str, "squared, zero_one, hinge or logistic.  [default: squared]"),
+
+class InputFile(click.File):
+    """An option's type, for a file to read or - for standard input."""
+
+    def __init__(self) -> None:
+        super().__init__("rb")
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        if value == "-" and sys.stdin is None:
+            self.fail("standard input is closed", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+_Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def _option(name: str, metavar: str, text: str, **more: Any) -> dict[str, _Decorator]:
+    flag = f"--{name.replace('_', '-')}"
+    return {name: click.option(flag, metavar=metavar, help=text, **more)}
+
+
+_LINEAR_OPTIONS = {
+    **_option("source_mean", "NUMBER", "Mean of a Gaussian source.  [default: 0]", type=float),
+    **_option("source_std", "NUMBER", "Spread of a Gaussian source.  [default: 0.75]", type=float),
+    **_option("target_mean", "NUMBER", "Mean of a Gaussian target.  [default: 0]", type=float),
+    **_option("target_std", "NUMBER", "Spread of a Gaussian target.  [default: 1]", type=float),
+    **_option("dimension", "COUNT", "Dimensions of those Gaussians.  [default: 1]", type=int),
+    **_option("source", "CALL", "Any SciPy source, such as 't(5, 0, 0.75)', or @FILE with one."),
+    **_option("target", "CALL", "Any SciPy target, such as 'multivariate_normal([0, 0], [1, 2])'."),
+    **_option("theta", "NUMBERS", "The classifier, such as 0.2 or [0.2, 0.1].  [default: 0.2821]"),
+    **_option("slope", "NUMBERS", "How sharply x decides the label, likewise.  [default: 1]"),
+    **_option("loss", "NAME", "squared, zero_one, hinge or logistic.  [default: squared]"),
+}
+_POPULATION_OPTIONS = {
+    **_option(
+        "population",
+        "FILE",
+        "A table of rows as the problem, instead. --loss then names a column.",
+        type=InputFile(),
+    ),
+    **_option("selection", "COLUMN", "Its chances of selection.  [default: selection]"),
+    **_option("x", "COLUMN", "An input; may be repeated.  [default: x, x1, x_*]", multiple=True),
+    **_option("y", "COLUMN", "Its labels.  [default: y, if there is one]"),
+    "decimal": decimal_option,
 }
 
 
 def problem_options(
     command: Callable[..., Any] | None = None, *, optional: bool = False, population: bool = True
 ) -> Callable[..., Any]:
-    """Add the options, and hand the command one `problem`.
+    """Add the options that describe a problem, and hand the command one `problem`.
 
-    With none of them given it is the paper's problem, or None if `optional`.
+    With none of them given it is the paper's problem, or None if `optional`. A command that
+    cannot take a `Population` sets `population` to False.
     """
     if command is None:
         return functools.partial(problem_options, optional=optional, population=population)
+    offered = _LINEAR_OPTIONS | _POPULATION_OPTIONS if population else _LINEAR_OPTIONS
 
     @functools.wraps(command)
     def with_problem(**options: Any) -> Any:
-        given = {name: v for name in _PROBLEM_OPTIONS if (v := options.pop(name)) is not None}
-        return command(problem=None if optional and not given else _problem(given), **options)
+        values = {name: options.pop(name) for name in offered}
+        given = {name: value for name, value in values.items() if value not in (None, ())}
+        problem = None if optional and not given else _problem(given)
+        return command(problem=problem, **options)
 
     decorated: Callable[..., Any] = with_problem
-    for name, (kind, text) in reversed(_PROBLEM_OPTIONS.items()):
-        decorated = click.option(f"--{name.replace('_', '-')}", type=kind, help=text)(decorated)
+    for add_option in reversed(offered.values()):
+        decorated = add_option(decorated)
     return decorated
 
 
-def _problem(given: dict[str, Any]) -> "Problem":
-    from iwstats.problems.linear import Problem
+def _problem(given: dict[str, Any]) -> "ShiftProblem":
+    has_file = "population" in given
+    fitting = {"loss", *_POPULATION_OPTIONS} if has_file else set(_LINEAR_OPTIONS)
+    if stray := sorted(given.keys() - fitting):
+        relation = "does not go with" if has_file else "needs"
+        raise ValueError(f"--{stray[0].replace('_', '-')} {relation} --population")
+    if has_file:
+        return _population(given.pop("population"), given)
 
-    vectors = {name: _vector(name, given[name]) for name in ("theta", "slope") if name in given}
-    source, target = _domain("source", 0.75, given), _domain("target", 1.0, given)
-    loss = given.get("loss", "squared").replace("-", "_")
-    problem = Problem(source, target, loss=loss, **vectors)
-    if given.get("dimension", problem.dimension) != problem.dimension:
-        raise ValueError("--dimension cannot repeat --source and --target: use multivariate_normal")
-    return problem
+    from iwstats.cli.linear_problem import linear_problem
 
-
-def _vector(name: str, text: str) -> Any:
-    try:
-        return json.loads(text) if text.lstrip().startswith("[") else float(text)
-    except ValueError:
-        raise ValueError(f"--{name} must be a number or a list like [1, 2], not {text!r}") from None
+    return linear_problem(given)
 
 
-def _domain(name: str, default_std: float, given: dict[str, Any]) -> Any:
-    from scipy import stats
+def _population(file: BinaryIO, columns: dict[str, Any]) -> "ShiftProblem":
+    from iwstats.reading.population import PopulationColumns, read_population
+    from iwstats.reading.table import errors_in
 
-    from iwstats import validation
-    from iwstats.definitions.domains import MAX_DIMENSION
-
-    if name in given:
-        if f"{name}_mean" in given or f"{name}_std" in given:
-            raise ValueError(f"give either --{name}, or --{name}-mean and --{name}-std")
-        return _distribution(name, given[name])
-    mean = validation.number(f"--{name}-mean", given.get(f"{name}_mean", 0.0))
-    std = validation.number(f"--{name}-std", given.get(f"{name}_std", default_std), above=0)
-    dimension = validation.count("--dimension", given.get("dimension", 1), most=MAX_DIMENSION)
-    if dimension == 1:
-        return stats.norm(mean, std)
-    return stats.multivariate_normal([mean] * dimension, std * std)
-
-
-def _distribution(name: str, text: str) -> Any:
-    """A call such as t(5, scale=2), read without evaluating anything but its literals."""
-    from scipy import stats
-
-    if text.startswith("@"):
-        try:
-            text = Path(text[1:]).read_text(encoding="utf-8-sig")
-        except UnicodeDecodeError:
-            raise ValueError(f"--{name} {text} is not UTF-8 text: save it as UTF-8") from None
-    try:
-        if not text.strip():
-            raise ValueError("it is empty")
-        call = ast.parse(text.strip(), f"--{name}", mode="eval")
-        node = call.body if isinstance(call.body, ast.Call) else ast.Call(call.body, [], [])
-        word = ast.unparse(node.func).removeprefix("scipy.").removeprefix("stats.")
-        family = getattr(stats, word, None)
-        if not (isinstance(family, stats.rv_continuous) or family is stats.multivariate_normal):
-            raise ValueError(f"SciPy has no continuous distribution {word!r}")
-        keywords = {str(each.arg): ast.literal_eval(each.value) for each in node.keywords}
-        return family(*map(ast.literal_eval, node.args), **keywords)
-    except (SyntaxError, TypeError, ValueError) as error:
-        raise ValueError(f"--{name} must be a call like 't(5, 0, 0.75)': {error}") from None
+    with errors_in(file.name):
+        population, notes = read_population(file, PopulationColumns(**columns))
+    print_notes(notes)
+    return population

@@ -1,15 +1,23 @@
-"""Strict JSON, plain tables and files that are written whole or not at all."""
+"""What commands print: strict JSON on standard output, and all else on standard error."""
 
+import atexit
 import dataclasses
 import json
 import math
-from collections.abc import Mapping
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
+
+import click
 
 from iwstats.files import write_whole
 from iwstats.text_tables import table
 
-__all__ = ["table", "to_json", "write_whole"]
+__all__ = ["print_notes", "prints_diverted", "table", "to_json", "write_whole"]
+
+_STDOUT, _STDERR = 1, 2
 
 
 def to_json(value: Any) -> str:
@@ -29,3 +37,29 @@ def _plain(value: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)
     return value
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        click.echo(f"note: {note}", err=True)
+
+
+@contextmanager
+def prints_diverted() -> Iterator[None]:
+    """Send what users' code prints to standard error, even from C or from a child process."""
+    result = os.dup(_STDOUT)
+    _point_stdout_at(_STDERR)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _point_stdout_at(result)
+        os.close(result)
+        # For their exit handlers, and for what the C library still holds in its buffer.
+        atexit.register(_point_stdout_at, _STDERR)
+
+
+def _point_stdout_at(descriptor: int) -> None:
+    if sys.__stdout__:
+        sys.__stdout__.flush()
+    os.dup2(descriptor, _STDOUT)

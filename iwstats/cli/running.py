@@ -1,33 +1,66 @@
 """Running a command: exit statuses, one-line errors and progress."""
 
+import io
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NoReturn
 
 import click
 
+_BAD_INPUT = 2
+# What a shell reports of a program that SIGINT or SIGPIPE has stopped.
+_INTERRUPTED = 130
+_READER_LEFT = 141
+
 
 def run(command: click.Command) -> NoReturn:
     """Exit 0 on success, 1 if a check did not pass, 2 on bad input and 130 on Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A letter that the output's encoding lacks must not cost the result.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Not `command.main`, which takes an EOFError for Ctrl-C and a closed pipe for a failed check.
     try:
-        sys.exit(command.main(standalone_mode=False) or 0)
+        with command.make_context(_program_name(), sys.argv[1:]) as context:
+            status = command.invoke(context) or 0
+    except click.exceptions.Exit as stop:
+        status = stop.exit_code
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
-        sys.exit(2)
-    except click.ClickException as error:
-        _refuse(error.format_message())
-    except OSError as error:
-        _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except ValueError as error:
-        _refuse(str(error))
-    except click.Abort:
-        sys.exit(130)
+        status = _BAD_INPUT
+    except KeyboardInterrupt:
+        click.echo(err=True)
+        status = _INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = _READER_LEFT
+    except (click.ClickException, EOFError, MemoryError, OSError, ValueError) as error:
+        click.echo(f"error: {' '.join(_cause(error).split())}", err=True)
+        status = _BAD_INPUT
+    sys.exit(status)
 
 
-def _refuse(message: str) -> NoReturn:
-    click.echo(f"error: {' '.join(message.split())}", err=True)
-    sys.exit(2)
+def _cause(error: Exception) -> str:
+    match error:
+        case click.ClickException():
+            return error.format_message()
+        case OSError() if error.filename:
+            return f"{error.filename}: {error.strerror}"
+        case EOFError():
+            return f"a file or stream ended too early: {error}"
+        case MemoryError():
+            return f"there is not enough memory. {error}"
+    return str(error)
+
+
+def _program_name() -> str:
+    module = getattr(sys.modules["__main__"].__spec__, "name", "")
+    if module.startswith("iwstats."):
+        return f"python -m {module.removesuffix('.__main__')}"
+    return Path(sys.argv[0]).stem
 
 
 @contextmanager

@@ -1,110 +1,60 @@
-"""Finding a table's header, its delimiter and the columns of losses and weights."""
+"""Finding the header of a text table, and with it the delimiter."""
 
 import csv
-import re
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from io import BytesIO
 from itertools import islice
+
+from iwstats.reading.columns import Role
 
 DELIMITERS = ",;\t|"
 SEARCHED_LINES = 100
-_ANY_LOSS = re.compile(r"loss_.*|loss\d+|.*_loss")
-
-
-@dataclass(frozen=True)
-class Wanted:
-    """The names that the user gave. Columns left unnamed are found by their usual names."""
-
-    losses: Sequence[str] = ()
-    weight: str | None = None
-    log_weight: str | None = None
+# Quoted names may carry the header on for this many more lines.
+_WRAPPED_LINES = 100
 
 
 @dataclass(frozen=True)
 class Header:
-    line: int
-    delimiter: str
+    """The names of the columns, which stand on the lines `first` to `last`, counted from 1."""
+
     names: list[str]
-    losses: list[int]
-    weight: int
-    log: bool
+    delimiter: str
+    first: int
+    last: int
 
 
-def find_header(lines: Iterable[str], wanted: Wanted) -> Header:
-    """The first line that names a loss and a weight. What stands above it is a title."""
-    if wanted.weight and wanted.log_weight:
-        raise ValueError("give --weight or --log-weight, not both")
-    nearest: tuple[tuple[int, int], str] | None = None
-    for line, text in enumerate(islice(lines, SEARCHED_LINES), 1):
+def find_header(text: bytes, roles: Sequence[Role]) -> Header:
+    """The first line that has a column for each role. What stands above it is a title."""
+
+    def missing(header: Header) -> list[Role]:
+        return [role for role in roles if not role.candidates(header.names)]
+
+    seen = []
+    for header in _possible_headers(text):
+        # One name alone may be a title, so it is taken only if nothing better follows.
+        if len(header.names) > 1 and not missing(header):
+            return header
+        seen.append(header)
+    if not seen:
+        raise ValueError("the file is empty: it needs a header, and rows under it")
+    nearest = min(seen, key=lambda header: (len(missing(header)), -len(header.names)))
+    if lacking := missing(nearest):
+        raise ValueError(lacking[0].absence(nearest.names, f"line {nearest.first}"))
+    return nearest
+
+
+def _possible_headers(text: bytes) -> Iterator[Header]:
+    """Each of the first lines, split at each delimiter."""
+    lines = [line.decode() for line in islice(BytesIO(text), SEARCHED_LINES + _WRAPPED_LINES)]
+    for above in range(min(len(lines), SEARCHED_LINES)):
         for delimiter in DELIMITERS:
-            names = _cells(text, delimiter)
-            roles = _roles(names, wanted)
-            if all(roles.values()):
-                return _header(line, delimiter, names, roles, wanted)
-            rank = sum(map(bool, roles.values())), len(names)
-            if names and (nearest is None or rank > nearest[0]):
-                missing = next(role for role, found in roles.items() if not found)
-                shown = ", ".join(repr(name[:40]) for name in names[:12])
-                nearest = rank, f"no column is named {missing}; line {line} has {shown}"
-    if nearest is None:
-        raise ValueError("there is no header: the table needs columns 'loss' and 'weight'")
-    raise ValueError(f"{nearest[1]}: name the columns with --loss, and --weight or --log-weight")
-
-
-def _cells(text: str, delimiter: str) -> list[str]:
-    try:
-        cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
-    except csv.Error:
-        return []
-    names = [cell.strip() for cell in cells]
-    while names and not names[-1]:
-        names.pop()
-    return names
-
-
-def _key(name: str) -> str:
-    plain = unicodedata.normalize("NFKC", name).casefold()
-    return re.sub(r"[\s_-]+", "_", plain.lstrip("#").strip())
-
-
-def _roles(names: list[str], wanted: Wanted) -> dict[str, list[int]]:
-    """The columns that fit each loss, and last those that fit the weight."""
-    keys = [_key(name) for name in names]
-
-    def usual(*known: str) -> list[int]:
-        return [i for i, key in enumerate(keys) if key.replace("_", "") in known]
-
-    def named(name: str) -> list[int]:
-        same = [i for i, each in enumerate(names) if each == name]
-        return same or [i for i, key in enumerate(keys) if key == _key(name)]
-
-    roles = {f"{name!r} (--loss)": named(name) for name in wanted.losses}
-    if not roles:
-        models = {f"{name!r}": named(name) for name in names if _ANY_LOSS.fullmatch(_key(name))}
-        alone = usual("loss", "losses")
-        roles = models if len(models) > 1 and not alone else {"'loss'": alone}
-    if weight := wanted.weight or wanted.log_weight:
-        return roles | {f"{weight!r} (the weight)": named(weight)}
-    return roles | {
-        "'weight' or 'log_weight'": usual("weight", "weights", "logweight", "logweights")
-    }
-
-
-def _header(
-    line: int, delimiter: str, names: list[str], roles: dict[str, list[int]], wanted: Wanted
-) -> Header:
-    for role, found in roles.items():
-        if len(found) > 1:
-            both = " and ".join(f"{i + 1} ({names[i]!r})" for i in found[:2])
-            raise ValueError(
-                f"line {line}: columns {both} both fit {role}: rename one, or choose with "
-                "--loss, --weight or --log-weight"
-            )
-    *losses, weight = (found[0] for found in roles.values())
-    if weight in losses:
-        raise ValueError(f"column {names[weight]!r} cannot be both a loss and the weight")
-    log = _key(names[weight]).replace("_", "").startswith("logweight")
-    if wanted.weight and log:
-        raise ValueError(f"column {names[weight]!r} is named as logs: use --log-weight for it")
-    return Header(line, delimiter, names, losses, weight, log or bool(wanted.log_weight))
+            reader = csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True)
+            try:
+                names = [" ".join(cell.split("\n")).strip() for cell in next(reader)]
+            except csv.Error:  # a cell far too long for a name
+                continue
+            while names and not names[-1]:
+                names.pop()
+            if names:
+                yield Header(names, delimiter, first=above + 1, last=above + reader.line_num)

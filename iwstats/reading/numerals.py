@@ -1,69 +1,93 @@
-"""Numbers as people and spreadsheets write them, with no guess at a doubtful decimal mark."""
+"""Numbers as people and spreadsheets write them, with no guess at a doubtful decimal mark.
 
-import re
+The functions take columns of text. Each is named, and indexed by its lines in the file.
+"""
 
-_PLAIN = re.compile(r"[+-]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?|inf|infinity)", re.I)
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,'’\s])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d*)?")
+from collections.abc import Sequence
+
+import pandas as pd
+
 _OTHER = {".": ",", ",": "."}
+# What groups thousands, whatever the decimal mark: apostrophes, and spaces of several widths.
+_GROUPING = "'’ \u00a0\u2009\u202f"
+_SHOWN_CHARACTERS = 40
 
 
-class Numerals:
-    """Reads the cells of one file, and holds them all to one decimal mark."""
+def place(column: pd.Series, line: int) -> str:
+    """Where a cell is, for an error message."""
+    return f"{column.index.name} {line}, column {column.name!r}"
 
-    def __init__(self, decimal: str | None, delimiter: str) -> None:
-        self._given = decimal
-        # Spreadsheets save semicolons where the decimal mark is a comma.
-        self._usual = "," if delimiter == ";" else "."
-        # For each mark, the first cell that proves it decimal, and the first such as 1,234.
-        self._proofs: dict[str, str] = {}
-        self._doubts: dict[str, str] = {}
 
-    def read(self, cell: str, line: int, column: str) -> float:
-        for mark in self._proofs:
-            # The quick way, for the cells that can tell nothing new.
-            if _OTHER[mark] not in cell and "_" not in cell:
-                try:
-                    return float(cell.replace(mark, "."))
-                except ValueError:
-                    break
-        return self._examine(cell.strip().replace("−", "-"), place(line, column))
+def refuse(column: pd.Series, wrong: pd.Series, complaint: str) -> None:
+    """Raise at the first wrong cell, if any. The complaint shows the cell in place of {}."""
+    if wrong.any():
+        raise ValueError(_describe(column, wrong, complaint))
 
-    def _examine(self, cell: str, where: str) -> float:
-        if not cell:
-            raise ValueError(f"{where}: the cell is empty: fill it in or delete the row")
-        where = f"{where}: {cell[:40]!r}"
-        plain, grouped = _PLAIN.fullmatch(cell), _GROUPED.fullmatch(cell)
-        if grouped and (not plain or self._given == _OTHER[grouped[1]]):
-            self._prove(grouped[2] or _OTHER.get(grouped[1]), where)
-            return float(cell.replace(grouped[1], "").replace(",", "."))
-        if not plain:
-            raise ValueError(f"{where} is not a number: mend it or delete the row")
-        mark = next((mark for mark in _OTHER if mark in cell), None)
-        if mark and grouped and not self._given:
-            self._doubts.setdefault(mark, where)
+
+def refuse_empty(cells: pd.Series) -> None:
+    refuse(cells, cells == "", "the cell is empty: fill it in or delete the row")
+
+
+def is_numeral(cells: pd.Series) -> pd.Series:
+    """Whether each cell is a number, with either decimal mark."""
+    spelled = _respelled(cells)
+    return _fits(spelled, ".") | _fits(spelled, ",")
+
+
+def likely_mark(columns: Sequence[pd.Series], usual: str) -> str:
+    """The decimal mark that some of the cells prove, or else the usual one."""
+    proved = (mark for cells in columns for mark in _OTHER if _proves(cells, mark).any())
+    return next(proved, usual)
+
+
+def read_numbers(columns: Sequence[pd.Series], given: str | None, usual: str) -> list[pd.Series]:
+    """The numbers in columns that share a decimal mark, which the user may have given."""
+    for cells in columns:
+        refuse_empty(cells)
+        refuse(cells, ~is_numeral(cells), "{!r} is not a number: mend it or delete the row")
+    spelled = [_respelled(cells) for cells in columns]
+    mark = given or likely_mark(spelled, usual)
+    for cells in spelled:
+        if given:
+            refuse(cells, ~_fits(cells, mark), f"{{!r}} does not have the decimal mark {mark!r}")
         else:
-            self._prove(mark, where)
-        return float(cell.replace(",", "."))
-
-    def _prove(self, mark: str | None, where: str) -> None:
-        if mark is None:
-            return
-        if self._given not in (None, mark):
-            raise ValueError(f"{where} does not have the decimal mark {self._given!r}")
-        if _OTHER[mark] in self._proofs:
-            raise ValueError(
-                f"{where} has another decimal mark than {self._proofs[_OTHER[mark]]}: use one"
-            )
-        self._proofs.setdefault(mark, where)
-
-    def finish(self) -> None:
-        """Refuse a cell that was read as a fraction, but may have been thousands."""
-        for mark, where in self._doubts.items():
-            if mark not in (self._proofs or self._usual):
-                raise ValueError(
-                    f"{where} may be a fraction or thousands: give --decimal . or --decimal ,"
-                )
+            _refuse_the_other_mark(cells, mark, spelled)
+    ungrouped = [
+        cells.str.replace(f"[{_OTHER[mark]}{_GROUPING}]", "", regex=True) for cells in spelled
+    ]
+    return [cells.str.replace(mark, ".").astype(float) for cells in ungrouped]
 
 
-def place(line: int, column: str) -> str:
-    return f"line {line}, column {column!r}"
+def _refuse_the_other_mark(cells: pd.Series, mark: str, columns: Sequence[pd.Series]) -> None:
+    if (wrong := ~_fits(cells, mark)).any():
+        proof = next(each[found] for each in columns if (found := _proves(each, mark)).any())
+        here = _describe(cells, wrong, "{!r}")
+        there = f"{place(proof, proof.index[0])}: {proof.iloc[0]!r}"
+        raise ValueError(f"{here} has another decimal mark than {there}: use one")
+    # Among 0.5 and 0.25, the cell 1,234 may be thousands, or a fraction pasted from elsewhere.
+    doubtful = cells.str.contains(_OTHER[mark], regex=False) & _fits(cells, _OTHER[mark])
+    refuse(cells, doubtful, "{!r} may be a fraction or thousands: give --decimal . or --decimal ,")
+
+
+def _respelled(cells: pd.Series) -> pd.Series:
+    """The cells with a plain minus sign, and with 1 and 0 for True and False."""
+    plain = cells.str.lower().str.replace("−", "-")
+    return plain.mask(plain == "true", "1").mask(plain == "false", "0")
+
+
+def _fits(cells: pd.Series, mark: str) -> pd.Series:
+    """Whether each cell is a number if `mark` is the decimal mark."""
+    plain = rf"(\d+[{mark}]?\d*|[{mark}]\d+)(e[+-]?\d+)?"
+    grouped = rf"[1-9]\d{{0,2}}([{_OTHER[mark]}{_GROUPING}]\d{{3}})+([{mark}]\d*)?"
+    return cells.str.fullmatch(rf"[+-]?({plain}|{grouped}|inf|infinity)")
+
+
+def _proves(cells: pd.Series, mark: str) -> pd.Series:
+    return _fits(cells, mark) & ~_fits(cells, _OTHER[mark])
+
+
+def _describe(column: pd.Series, wrong: pd.Series, complaint: str) -> str:
+    line = wrong.idxmax()
+    cell = column.loc[line]
+    shown = cell[:_SHOWN_CHARACTERS] if isinstance(cell, str) else cell
+    return f"{place(column, line)}: {complaint.format(shown)}"

@@ -41,11 +41,19 @@ def test_a_module_in_a_package_reaches_its_relatives(write, name):
 
 
 @pytest.mark.parametrize(
-    "source", ["from sibling import f", "def f():\n    import sibling\n    return sibling.f()"]
+    "source",
+    [
+        "from sibling import f",
+        "def f():\n    import sibling\n    return sibling.f()",
+        "import importlib\nf = lambda: importlib.import_module('sibling').f()",
+        "from lib.inner import f",
+        "import os, sys\nsys.path.append(os.path.dirname(__file__) + '/lib')\nfrom inner import f",
+    ],
 )
 def test_folders_with_the_same_file_names_stay_apart(write, source):
     for folder, value in (("old", 1), ("new", 2)):
         write(f"{folder}/est.py", source)
+        write(f"{folder}/lib/inner.py", CONSTANT.format(value))
         write(f"{folder}/sibling.py", CONSTANT.format(value))
     assert results("old/est.py:f", "new/est.py:f") == [1, 2, 1, 2]
 

@@ -38,14 +38,15 @@ def test_options_describe_a_problem(arguments, changes):
     assert repr(parse(*arguments.split())) == repr(Problem.paper(**changes))
 
 
-def test_a_domain_can_come_from_a_file(tmp_path):
-    (tmp_path / "source").write_text("# mine\r\nstats.t(5,\r\n 0, 2)\r\n", encoding="utf-8-sig")
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_domain_can_come_from_a_file(tmp_path, encoding):
+    (tmp_path / "source").write_text("# à moi\r\nstats.t(5,\r\n 0, 2)\r\n", encoding)
     assert repr(parse("--source", f"@{tmp_path / 'source'}")) == repr(parse("--source", "t(5,0,2)"))
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"\n", "it is empty"), ("norm".encode("utf-16"), "not UTF-8"), (b"t(5,\n0 2)", "line 2")],
+    [(b"\n", "it is empty"), (b"\0\1", "not text"), (b"t(5,\n0 2)", "line 2")],
 )
 def test_a_bad_file_is_refused_with_the_cause(tmp_path, content, message):
     (tmp_path / "source").write_bytes(content)
@@ -61,6 +62,12 @@ def test_a_bad_file_is_refused_with_the_cause(tmp_path, content, message):
         ("--theta [1,", "--theta must be a number"),
         ("--source poisson(3)", "no continuous distribution"),
         ("--source norm(len([]))", "--source must be a call"),
+        ("--source norm(1j)", "1j must hold real numbers"),
+        ("--target t(df='five')", "'five' must hold real numbers"),
+        (f"--source norm({10**400})", "--source must be a call"),
+        ("--source norm(None)", "source"),
+        ("--source norm({1:2})", "--source must be a call"),
+        ("--selection p", "--selection needs --population"),
         ("--source norm --source-std 1", "either"),
         ("--source norm --target norm --dimension 3", "--dimension"),
         ("--source uniform", "widen the source"),
@@ -76,3 +83,38 @@ def test_counts_read_as_people_type_them():
     for text in ("1.5", "many", "inf"):
         with pytest.raises(ValueError, match="not a whole number"):
             whole_number(text)
+
+
+def population(folder, content, arguments=""):
+    (folder / "rows.csv").write_text(content)
+    return parse("--population", str(folder / "rows.csv"), *arguments.split())
+
+
+def test_a_population_comes_from_a_file(tmp_path):
+    found = population(tmp_path, "id;Loss;selection;x1;x_b;y\n1;-0,5;3;1;a;0\n2;2;1;2;b;1\n")
+    assert (list(found.loss), list(found.probabilities)) == ([-0.5, 2], [0.75, 0.25])
+    assert (found.x.tolist(), list(found.y)) == ([[1, 1, 0], [2, 0, 1]], [0, 1])
+
+
+def test_a_populations_columns_can_be_named(tmp_path):
+    content = "error,p,age,sick\n1,0.5,30,True\n0,0.5,40,False\n"
+    bare = population(tmp_path, content, "--loss error --selection p")
+    assert (bare.x, bare.y) == (None, None)
+    full = population(tmp_path, content, "--loss error --selection p --x age --y sick")
+    assert (full.x.tolist(), list(full.y)) == ([[30], [40]], [1, 0])
+
+
+@pytest.mark.parametrize(
+    ("cell", "arguments", "message"),
+    [
+        ("0", "", "rows.csv: line 5, column 'selection': this row can never be selected"),
+        ("-1", "", "line 5, .* never be selected"),
+        ("1e-320", "", "line 5, .* never be selected"),
+        ("inf", "", "line 5, .* must be finite"),
+        ("1", "--x age", "no column is named 'age'"),
+        ("1", "--theta 1", "--theta does not go with --population"),
+    ],
+)
+def test_a_bad_population_is_refused(tmp_path, cell, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        population(tmp_path, f"Title\nloss,selection\n1,1\n\n2,{cell}\n", arguments)

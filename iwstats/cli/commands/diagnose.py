@@ -1,83 +1,166 @@
 """`iwstats diagnose`."""
 
+import textwrap
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
 from iwstats.cli import options
-from iwstats.cli.output import to_json, write_whole
+from iwstats.cli.output import print_notes, table, to_json
+from iwstats.files import figure_format, write_whole
 
-_PLOT_FORMS = (".png", ".pdf", ".svg")
+if TYPE_CHECKING:
+    from iwstats.diagnostics.result import Diagnosis
+    from iwstats.reading.features import Features
+    from iwstats.reading.validation_set import ValidationSet
+
+# The balance table shows the features that differ most, and the JSON shows all.
+_SHOWN_BALANCE = 10
+_TEXT_WIDTH = 88
+
+
+def _column_option(*names: str, text: str, multiple: bool = False) -> Any:
+    return click.option(*names, metavar="COLUMN", help=text, multiple=multiple)
 
 
 @click.command()
-@click.argument("file", type=click.File("rb"))
-@click.option(
+@click.argument("file", type=options.InputFile())
+@_column_option(
     "--loss",
     "losses",
+    text="The loss column; repeat it to compare models.  [default: loss, or several loss_*]",
     multiple=True,
-    metavar="COLUMN",
-    help="The loss column; repeat it to compare models.  [default: loss, or several loss_*]",
 )
-@click.option("--weight", metavar="COLUMN", help="The weight column.  [default: weight]")
-@click.option("--log-weight", metavar="COLUMN", help="A column of log weights, instead.")
-@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if in doubt.")
+@_column_option("--weight", text="The weight column.  [default: weight]")
+@_column_option("--log-weight", text="A column of log weights, instead.")
+@_column_option("--propensity", text="A column of chances p of selection; the weight is 1/p.")
+@click.option(
+    "--target",
+    type=options.InputFile(),
+    metavar="FILE",
+    help="Unlabelled target rows. The weights are estimated from the features of both files, "
+    "unless you name a weight column that both have.",
+)
+@_column_option(
+    "--feature",
+    "features",
+    text="A feature; may be repeated.  [default: the shared columns but losses and identifiers]",
+    multiple=True,
+)
+@_column_option("--categorical", text="A feature whose numbers are codes.", multiple=True)
+@_column_option("--ignore", text="A shared column that is no feature.", multiple=True)
+@_column_option("--group", text="Names each row's cluster, such as its patient or user.")
+@options.decimal_option
 @click.option("--confidence", default=0.95, show_default=True, help="The coverage to aim at.")
 @click.option("--exact-weights", is_flag=True, help="The weights are the true density ratio.")
 @click.option(
     "--bounds", type=(float, float), metavar="LOW HIGH", help="The loss's range, such as 0 1."
 )
-@click.option(
-    "--plot", type=click.Path(dir_okay=False, path_type=Path), help="Write a PNG, PDF or SVG."
-)
+@options.plot_option
 @options.json_option
 def diagnose(
     file: BinaryIO,
-    losses: tuple[str, ...],
-    weight: str | None,
-    log_weight: str | None,
-    decimal: str | None,
+    target: BinaryIO | None,
+    confidence: float,
+    exact_weights: bool,
     plot: Path | None,
     as_json: bool,
-    **settings: Any,
+    **described: Any,
 ) -> None:
-    """Estimate the target risk from your own losses and weights.
+    """Estimate the target risk from your own validation set.
 
-    FILE is CSV or TSV with columns loss and weight (or log_weight), or - for standard input.
-    It is limited to 250 MB and 5,000,000 lines.
+    FILE has a column loss, and either a column weight or the features that it shares with
+    --target. It is CSV, TSV (perhaps gzipped) or Parquet, or - for standard input, and is limited
+    to 250 MB and 5,000,000 lines.
     """
-    if plot and plot.suffix.lower() not in _PLOT_FORMS:
-        raise ValueError(f"--plot must end in one of {', '.join(_PLOT_FORMS)}, not {plot.name!r}")
+    from iwstats import diagnostics, validation
 
-    from iwstats import diagnostics
-    from iwstats.reading.header import Wanted
-    from iwstats.reading.reader import read_table
-
-    wanted = Wanted(losses, weight, log_weight)
-    table = read_table(file, wanted, decimal=decimal, bounds=settings["bounds"])
-    chosen = diagnostics.select_model(
-        table.losses, table.weights, confidence=settings["confidence"], log=table.log
-    )
-    best = str(chosen.best)
-    found = {
-        name: diagnostics.diagnose(loss, table.weights, log=table.log, **settings)
-        for name, loss in table.losses.items()
+    validation.number("--confidence", confidence, least=0.5, below=1)
+    data = _read(file, target, **described)
+    print_notes(data.notes)
+    weights = data.weights if data.features is None else _estimate_weights(data)
+    shared: dict[str, Any] = {
+        "target_weights": data.target_weights,
+        "groups": data.groups,
+        "confidence": confidence,
+        "log": data.log,
     }
+    found = {
+        name: diagnostics.diagnose(
+            loss, weights, exact_weights=exact_weights, bounds=described["bounds"], **shared
+        )
+        for name, loss in data.losses.items()
+    }
+    is_comparison = len(found) > 1
+    best = next(iter(found))
+    if is_comparison or plot:
+        chosen = diagnostics.select_model(data.losses, weights, **shared)
+        best = str(chosen.best)
     if plot:
-        from iwstats.diagnostics.arguments import relative
-        from iwstats.diagnostics.plot import render
+        from iwstats.diagnostics.plot import picture
 
-        weights = relative(table.weights, table.log)
-        write_whole(plot, render(found, best, table.losses[best], weights, plot.suffix[1:].lower()))
+        loss = data.losses[best].to_numpy()
+        write_whole(plot, picture(chosen, found, loss, weights, figure_format(plot), log=data.log))
 
-    for note in table.notes:
-        click.echo(f"note: {note}", err=True)
-    if not as_json:
-        click.echo(f"{chosen}\n\n{best}:\n{found[best]}" if len(found) > 1 else found[best])
+    if as_json:
+        report = _figures(found[best], data)
+        if is_comparison:
+            candidates = [vars(c) | _figures(found[str(c.name)], data) for c in chosen.candidates]
+            report |= {"best": best, "plausible": chosen.plausible, "candidates": candidates}
+        if data.features:
+            report |= _features_as_json(data.features, weights.balance)
+        click.echo(to_json(report))
         return
-    report = vars(found[best])
-    if len(found) > 1:
-        candidates = [vars(each) | vars(found[str(each.name)]) for each in chosen.candidates]
-        report = report | vars(chosen) | {"candidates": candidates}
-    click.echo(to_json(report))
+    if data.features:
+        click.echo(f"{_features_as_text(data.features, weights.balance)}\n")
+    if is_comparison:
+        click.echo(f"{chosen}\n\n{best}:")
+    click.echo(found[best].text(data.lines))
+
+
+def _read(file: BinaryIO, target: BinaryIO | None, **given: Any) -> "ValidationSet":
+    from iwstats.reading.features import FeatureNames
+    from iwstats.reading.validation_set import Wanted, read_validation_set
+    from iwstats.reading.weights import WeightColumn
+
+    if target is not None and target.name == file.name:
+        raise ValueError("--target must be another file than the labelled one")
+    weight = WeightColumn(given.pop("weight"), given.pop("log_weight"), given.pop("propensity"))
+    features = FeatureNames(given.pop("features"), given.pop("categorical"), given.pop("ignore"))
+    return read_validation_set(file, Wanted(weight=weight, features=features, **given), target)
+
+
+def _estimate_weights(data: "ValidationSet") -> Any:
+    # Imported here, because scikit-learn takes a second to load.
+    from iwstats.weighting import estimate_weights
+
+    return estimate_weights(data.x, data.x_target)
+
+
+def _figures(diagnosis: "Diagnosis", data: "ValidationSet") -> dict[str, Any]:
+    return vars(diagnosis) | {"top_lines": data.lines[list(diagnosis.top_rows)]}
+
+
+def _features_as_json(features: "Features", balance: Any) -> dict[str, Any]:
+    return {
+        "features": features.names,
+        "categorical": features.categorical,
+        "left_out": features.left_out,
+        "balance": balance.to_dict("index"),
+    }
+
+
+def _features_as_text(features: "Features", balance: Any) -> str:
+    used = features.numeric + [f"{name} (categories)" for name in features.categorical]
+    sentences = [f"Features used: {', '.join(used)}."]
+    if left_out := [f"{name or 'unnamed'} ({why})" for name, why in features.left_out.items()]:
+        sentences.append(f"Left out: {', '.join(left_out)}.")
+    gaps = balance[["before", "after"]]
+    widest = gaps.loc[gaps.abs().max(axis=1).nlargest(_SHOWN_BALANCE).index]
+    rows = [
+        (name, f"{before:+.2f}", f"{after:+.2f}") for name, before, after in widest.itertuples()
+    ]
+    heading = ("gap to the target, in standard deviations", "unweighted", "weighted")
+    paragraphs = [textwrap.fill(sentence, _TEXT_WIDTH) for sentence in sentences]
+    return "\n".join([*paragraphs, "", table([heading, *rows])])
