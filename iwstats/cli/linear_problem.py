@@ -4,6 +4,7 @@ import ast
 import json
 from typing import Any
 
+import numpy as np
 from scipy import stats
 
 from iwstats import validation
@@ -82,5 +83,6 @@ def _numbers(node: ast.expr) -> Any:
         value = ast.literal_eval(node)
     except ValueError:
         raise ValueError(f"write a number in place of {shown}") from None
-    validation.floats(f"the argument {shown}", value)
+    if np.isnan(validation.floats(f"the argument {shown}", value)).any():
+        raise ValueError(f"the argument {shown} is not a number")
     return value

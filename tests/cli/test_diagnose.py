@@ -140,7 +140,7 @@ def shifted(write):
     def write_both(**both):
         write("a.csv", csv(**both, **x, **({} if "loss" in both else {"loss": LOSS})))
         write(
-            "b.csv", "Unlabelled rows\n" + csv(SITE=x_target["site"], age=x_target["age"], **both)
+            "b.csv", "Unlabelled rows\n" + csv(**both, SITE=x_target["site"], age=x_target["age"])
         )
         return pd.DataFrame(x), pd.DataFrame(x_target)
 
