@@ -1,17 +1,22 @@
 """The options of `iwstats reproduce`, which the scripts of its figures share."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
-from iwstats.cli.options import whole_number
+from iwstats.cli.options import problem_options, whole_number
 
+# Those of the paper's experiments.
 SIZES = (2, 4, 8, 16, 32, 64)
 REPETITIONS = 10_000
 
 
 def whole_numbers(text: str) -> tuple[int, ...]:
-    return tuple(sorted({whole_number(part) for part in text.replace(",", " ").split()}))
+    """An option's type, for a list of counts with commas or spaces between them."""
+    parts = text.replace(",", " ").split()
+    return tuple(sorted({whole_number(part) for part in parts}))
 
 
 out_option = click.option(
@@ -21,7 +26,7 @@ out_option = click.option(
     show_default=True,
     help="The folder to write to. Other files in it are left alone.",
 )
-sizes_option = click.option(
+_sizes_option = click.option(
     "--sizes",
     type=whole_numbers,
     default=",".join(map(str, SIZES)),
@@ -29,7 +34,7 @@ sizes_option = click.option(
     metavar="LIST",
     help="The sizes of a data set.",
 )
-repetitions_option = click.option(
+_repetitions_option = click.option(
     "--repetitions",
     type=whole_number,
     default=REPETITIONS,
@@ -37,3 +42,8 @@ repetitions_option = click.option(
     metavar="COUNT",
     help="Data sets of each size.",
 )
+
+
+def setting_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options that change the paper's figures: the sizes, repetitions and problem."""
+    return _sizes_option(_repetitions_option(problem_options(command, population=False)))

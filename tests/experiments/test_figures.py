@@ -1,19 +1,22 @@
 import json
 import math
-import subprocess
+import runpy
 import sys
 
+import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy import stats
 
-from iwstats import Problem
-from iwstats.experiments import report
-from iwstats.experiments.figures import figure1, figure4
-from iwstats.experiments.study import Settings
+from iwstats import Problem, draw
+from iwstats.experiments import choosing
+from iwstats.experiments.contents import STUDIES
+from iwstats.experiments.figures import figure1, figure3, figure4
+from iwstats.experiments.study import PAPER, Settings
 
 pytestmark = pytest.mark.needs_jit
 
-FIGURES = [study for study in report.STUDIES if study.takes_problem]
+FIGURES = [study for study in STUDIES if study.takes_problem]
 AWKWARD = {
     "atoms": Problem(stats.norm(), stats.norm(), loss="zero_one"),
     "constant": Problem(stats.norm(), stats.norm(), theta=0),
@@ -27,7 +30,16 @@ AWKWARD = {
 def test_figures_take_other_problems(study, name):
     findings = study.compute(Settings(AWKWARD[name], (1, 4), 100))
     assert "nan" not in findings.summary
-    assert study.files(findings)[f"{study.name}.png"].startswith(b"\x89PNG")
+    figure = Figure()
+    study.draw(figure, findings)
+    assert all(np.isfinite(axes.viewLim.get_points()).all() for axes in figure.axes)
+
+
+@pytest.mark.parametrize("script", [figure3, figure4])
+def test_every_size_is_drawn_on_the_same_scales(script):
+    figure = Figure()
+    script.draw(figure, script.compute(Settings(sizes=(2, 4, 16, 64), repetitions=200)))
+    assert len({(axes.get_xlim(), axes.get_ylim()) for axes in figure.axes}) == 1
 
 
 def test_the_class_conditionals_are_densities():
@@ -44,11 +56,14 @@ def test_one_point_chooses_a_lambda_that_has_no_mean():
     assert [row["mean error"] is None for row in rows] == [True, True, False, False]
 
 
-def test_a_figure_runs_alone_with_the_problem_s_options(tmp_path):
-    script = [sys.executable, "-m", "iwstats.experiments.figures.figure5", "--out", tmp_path]
+@pytest.mark.filterwarnings("ignore:.*found in sys.modules")
+def test_a_figure_runs_alone_with_the_problem_s_options(tmp_path, monkeypatch, capsys):
     options = ["--source-std", "1", "--loss", "zero_one", "--sizes", "4", "--json"]
-    done = subprocess.run([*script, *options], capture_output=True, check=True)
-    assert json.loads(done.stdout)["rows"][0]["exact share"] == pytest.approx(0.75**4)
+    monkeypatch.setattr(sys, "argv", ["figure5", "--out", str(tmp_path), *options])
+    with pytest.raises(SystemExit, match="0"):
+        runpy.run_module("iwstats.experiments.figures.figure5", run_name="__main__")
+    (row,) = json.loads(capsys.readouterr().out)["rows"]
+    assert row["exact share"] == pytest.approx(0.75**4)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["figure5.pdf", "figure5.png"]
 
 
@@ -58,6 +73,7 @@ def test_a_figure_runs_alone_with_the_problem_s_options(tmp_path):
         ({"sizes": ()}, "number of --sizes must be at least 1"),
         ({"sizes": (0, 2)}, "--sizes must be at least 1"),
         ({"repetitions": 5}, "--repetitions must be at least 100"),
+        ({"workers": 0}, "--workers must be at least 1"),
         ({"repetitions": 10**9}, "is limited to 20,000,000"),
     ],
 )
@@ -66,20 +82,13 @@ def test_bad_settings_are_refused(options, message):
         Settings(**options)
 
 
-def test_a_folder_that_cannot_be_made_is_refused_before_the_work(tmp_path):
-    (tmp_path / "file").touch()
-    with pytest.raises(ValueError, match=r"cannot write to .*: Not a directory"):
-        report.reproduce(Settings(), tmp_path / "file" / "report", pytest.fail)
-
-
-def test_an_interrupted_run_leaves_the_last_report_as_it_was(tmp_path):
-    def interrupt(steps):
-        raise KeyboardInterrupt
-
-    (tmp_path / "figure1.png").write_text("earlier")
-    with pytest.raises(KeyboardInterrupt):
-        report.reproduce(Settings(), tmp_path, interrupt)
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+def test_least_squares_chooses_what_a_direct_fit_does():
+    found = choosing.choices(PAPER, 8, 5_000, rng=np.random.default_rng(1), workers=2)
+    data = draw(PAPER, 8, 5_000, rng=1)
+    fitted = (data.weights * data.x * data.y).sum(1) / (data.weights * data.x**2).sum(1)
+    assert found.chosen + PAPER.theta == pytest.approx(fitted)
+    assert found.best + PAPER.theta == pytest.approx(1 / math.sqrt(math.pi))
+    assert (found.in_body == ((data.loss * data.weights).mean(1) < PAPER.risk())).all()
 
 
 @pytest.mark.parametrize(

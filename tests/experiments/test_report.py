@@ -4,11 +4,13 @@ import json
 import re
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
 from iwstats import Problem, theory
-from iwstats.experiments import measures, report
+from iwstats.experiments import measures
+from iwstats.experiments.contents import STUDIES
 
 from suite import SEED
 
@@ -18,21 +20,23 @@ pytestmark = pytest.mark.monte_carlo
 STATUSES = {
     "unbiased": "holds",
     "variance-formula": "holds",
+    "skewness-formula": "holds",
+    "weights-exponential": "conditional",
     "variance-diverges": "holds",
-    "skewness-formula": "conditional",
-    "weights-exponential": "refuted",
     "close-domains-help": "conditional",
     "variance-damps-skew": "conditional",
     "majority-underestimate": "holds",
     "body-twice-tail": "holds",
     "skew-fades": "holds",
     "lambda-bias": "holds",
-    "tail-selects-better": "conditional",
+    "tail-selects-better": "holds",
     "reverse-negative": "conditional",
-    "other-losses": "conditional",
-    "dimension": "conditional",
-    "non-gaussian": "holds",
-    "parameter-skew": "holds",
+}
+ANSWERS = {
+    "other-losses": "in part",
+    "dimension": "in part",
+    "non-gaussian": "yes",
+    "parameter-skew": "yes",
 }
 
 
@@ -53,7 +57,7 @@ def results(folder):
 
 
 def test_it_writes_its_own_files_and_touches_no_other(folder):
-    figures = {f"{study.name}.{kind}" for study in report.STUDIES for kind in ("png", "pdf")}
+    figures = {f"{study.name}.{kind}" for study in STUDIES for kind in ("png", "pdf")}
     assert {f"figure{i}.pdf" for i in range(1, 6)} < figures
     assert {p.name for p in folder.iterdir()} == figures | {
         "index.html",
@@ -66,8 +70,10 @@ def test_it_writes_its_own_files_and_touches_no_other(folder):
 
 def test_the_page_stands_alone_and_opens_with_the_claims(folder):
     page = (folder / "index.html").read_text("utf-8")
-    assert re.findall(r'(?:src|href)="(.{15})', page) == ["data:image/png;"] * len(report.STUDIES)
-    assert all(f"<small>{name}</small>" in page.partition("<img")[0] for name in STATUSES)
+    assert re.findall(r'(?:src|href)="(.{15})', page) == ["data:image/png;"] * len(STUDIES)
+    opening = page.partition("<img")[0]
+    shown = re.findall(r'<small>([a-z-]+),.*?class="status \w+">(.*?)<', opening, re.S)
+    assert dict(shown) == STATUSES | ANSWERS
 
 
 def test_the_results_say_how_to_repeat_the_run(results):
@@ -77,12 +83,15 @@ def test_the_results_say_how_to_repeat_the_run(results):
 
 
 def test_each_claim_has_its_status(results):
-    assert {claim["id"]: claim["status"] for claim in results["claims"]} == STATUSES
+    claims = [claim for claim in results["claims"] if claim["kind"] == "claim"]
+    assert {claim["id"]: claim["status"] for claim in claims} == STATUSES
+    assert results["counts"]["claims"] == Counter(STATUSES.values())
 
 
-def test_the_docs_give_each_claim_its_status(results, pytestconfig):
-    page = (pytestconfig.rootpath / "docs/claims.md").read_text("utf-8")
-    assert dict(re.findall(r"^\| `([a-z-]+)` \|.*?\| (\w+) \|", page, re.M)) == STATUSES
+def test_the_docs_give_each_claim_its_status(pytestconfig):
+    page = (pytestconfig.rootpath / "docs/methods/claims.md").read_text("utf-8")
+    shown = re.findall(r"^\| `([a-z-]+)` \|.*?\| ([a-z ]+) \|", page, re.M)
+    assert dict(shown) == STATUSES | ANSWERS
 
 
 def test_the_simulated_shares_are_the_exact_ones(results):

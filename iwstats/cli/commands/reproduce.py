@@ -12,20 +12,29 @@ from iwstats.cli.running import progress
 
 @click.command()
 @figure_options.out_option
-@figure_options.sizes_option
-@figure_options.repetitions_option
-@options.problem_options
+@click.option(
+    "--all",
+    "everything",
+    is_flag=True,
+    help="Add the long studies: estimated weights, real tables and cross-validation. "
+    "They need the extra iwstats[weights].",
+)
+@figure_options.setting_options
 @options.seed_option
+@click.option("--workers", type=int, default=2, show_default=True, help="Cores to run on.")
 @options.json_option
-def reproduce(out: Path, as_json: bool, **given: Any) -> None:
+def reproduce(out: Path, everything: bool, as_json: bool, **given: Any) -> None:
     """Write the paper's figures, our studies and a report.
 
     The problem's options change the paper's figures. The claims and the studies keep their own.
     """
-    from iwstats.experiments import report, study
+    from iwstats.experiments import report
+    from iwstats.experiments.contents import LONG_STUDIES, STUDIES
+    from iwstats.experiments.study import Settings
 
-    settings = study.Settings(**given)
-    with progress(report.STEPS, "steps") as advance:
-        results = report.reproduce(settings, out, advance)
-    done = f"Wrote {len(report.STUDIES)} figures and results.json. Open {out / 'index.html'}"
+    settings = Settings(**given)
+    studies = STUDIES + LONG_STUDIES if everything else STUDIES
+    with progress(len(studies), "figures") as advance:
+        results = report.reproduce(studies, settings, out, advance)
+    done = f"Wrote {len(studies)} figures and results.json. Open {out / 'index.html'}"
     click.echo(to_json(results) if as_json else done)

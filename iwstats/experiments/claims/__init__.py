@@ -1,8 +1,8 @@
-"""The claims of Kouw and Loog (2018), each with a status that is computed from its evidence."""
+"""The claims and open questions of Kouw and Loog (2018), each judged by computed evidence."""
 
-from iwstats.experiments.claims import conjectures, example, formulas
-from iwstats.experiments.claims.claim import Evidence, Ruling
+from iwstats.experiments.claims import beyond, example, formulas, shifts
+from iwstats.experiments.claims.claim import Evidence, Ruling, summary, tally
 
-__all__ = ["CLAIMS", "Evidence", "Ruling"]
+__all__ = ["CLAIMS", "Evidence", "Ruling", "summary", "tally"]
 
-CLAIMS = [*formulas.CLAIMS, *example.CLAIMS, *conjectures.CLAIMS]
+CLAIMS = [*formulas.CLAIMS, *shifts.CLAIMS, *example.CLAIMS, *beyond.CLAIMS]

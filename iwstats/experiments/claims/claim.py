@@ -1,29 +1,64 @@
-"""A claim of the paper, the evidence on it, and the rule that turns evidence into a status."""
+"""A statement of the paper, the evidence on it, and the rule that turns evidence into a status."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from iwstats.experiments.study import Findings, Settings, Study
+from iwstats.experiments import prose
+from iwstats.experiments.study import Findings, Row, Settings, Study
 
-Status = Literal["holds", "conditional", "refuted"]
+Kind = Literal["claim", "open question"]
+Status = Literal["holds", "conditional", "refuted", "undecided"]
 
 RATE = 1e-9  # of a wrong answer, for each case that rests on Monte Carlo
 
+# An open question cannot hold or be refuted, since the paper asserts nothing.
+_ANSWERS: dict[Status, str] = {
+    "holds": "yes",
+    "conditional": "in part",
+    "refuted": "no",
+    "undecided": "undecided",
+}
+
 
 class Case(NamedTuple):
-    """One test of a claim. `example` marks the setting in which the paper itself makes it."""
+    """One test of a claim.
+
+    Attributes
+    ----------
+    setting
+        Where it was made, worded to fit into a sentence.
+    numbers
+        What was found there.
+    true
+        Whether the claim is true there, or None if the case cannot count either way.
+    example
+        Whether the paper itself makes the claim in this setting.
+    """
 
     setting: str
-    numbers: dict[str, float | str]
-    true: bool
+    numbers: Row
+    true: bool | None
     example: bool = False
+
+
+class Examination(NamedTuple):
+    """A claim's cases, what their settings vary, and what they show in words."""
+
+    varied: str
+    cases: list[Case]
+    sentences: list[str]
+
+
+def outcomes(cases: Sequence[Case]) -> dict[str, bool]:
+    """Whether the claim is true, for the setting of each case that counts."""
+    return {case.setting: case.true for case in cases if case.true is not None}
 
 
 @dataclass
 class Evidence:
-    """The studies' findings in the paper's setting, each computed once."""
+    """The findings of the studies, each computed once."""
 
     settings: Settings
     _found: dict[str, Findings] = field(default_factory=dict)
@@ -36,45 +71,103 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Ruling:
+    """A claim with its status. `condition` says what was found, and `evidence` has the cases."""
+
     id: str
+    kind: Kind
     status: Status
+    section: str
     claim: str
+    method: str
     condition: str
-    evidence: list[dict[str, object]]
+    evidence: list[Row]
+
+    @property
+    def verdict(self) -> str:
+        """The status of a claim, or the answer to an open question."""
+        return self.status if self.kind == "claim" else _ANSWERS[self.status]
 
 
 @dataclass(frozen=True)
 class Claim:
-    """`examine` gives the cases, and a sentence on where the claim is true."""
+    """Something that the paper says, and how to test it.
+
+    Attributes
+    ----------
+    section, text
+        Where the paper says it, and what it says, in our words and with its own hedges.
+    method
+        How it is tested. This is fixed text, so it must not tell the result.
+    examine
+        Makes the cases, and the sentences that tell the result.
+    kind
+        An open question is one on which the paper only guesses, or says nothing.
+    somewhere
+        Whether the paper says only that it happens in some setting, without naming it.
+    """
 
     id: str
+    section: str
     text: str
-    examine: Callable[[Evidence], tuple[list[Case], str]]
+    method: str
+    examine: Callable[[Evidence], Examination]
+    kind: Kind = "claim"
+    somewhere: bool = False
 
     def rule(self, evidence: Evidence) -> Ruling:
-        cases, condition = self.examine(evidence)
-        rows: list[dict[str, object]] = [
-            {"setting": case.setting, **case.numbers, "true": bool(case.true)} for case in cases
+        found = self.examine(evidence)
+        rows = [
+            {found.varied: case.setting, **case.numbers, "true": case.true} for case in found.cases
         ]
-        return Ruling(self.id, status(cases), self.text, condition, rows)
+        return Ruling(
+            id=self.id,
+            kind=self.kind,
+            status=status(found.cases, somewhere=self.somewhere),
+            section=self.section,
+            claim=self.text,
+            method=self.method,
+            condition=" ".join(found.sentences),
+            evidence=rows,
+        )
 
 
-def status(cases: list[Case]) -> Status:
-    if all(case.true for case in cases):
+def status(cases: Sequence[Case], *, somewhere: bool = False) -> Status:
+    """The one rule by which every claim is judged."""
+    counted = [case for case in cases if case.true is not None]
+    if not counted:
+        return "undecided"
+    enough = any if somewhere else all
+    if enough(case.true for case in counted):
         return "holds"
-    examples = [case for case in cases if case.example] or cases
+    examples = [case for case in counted if case.example] or counted
     return "conditional" if any(case.true for case in examples) else "refuted"
 
 
-def where(cases: list[Case]) -> str:
-    """The settings in which the cases are true, and those in which they are false."""
-    names = [case.setting.split() for case in cases]
-    columns = takewhile(lambda words: len(set(words)) == 1, zip(*names, strict=False))
-    shared = [words[0] for words in columns]
-    rests = [" ".join(name[len(shared) :]) for name in names]
-    parts = [
-        " ".join([word, *shared, "; ".join(settings)]) + "."
-        for word, value in (("True for", True), ("False for", False))
-        if (settings := [r for r, case in zip(rests, cases, strict=True) if case.true == value])
+def summary(rulings: Sequence[Ruling]) -> dict[str, Any]:
+    """The rulings, and how many of each kind have each status."""
+    counts = {
+        f"{kind}s": Counter(ruling.status for ruling in rulings if ruling.kind == kind)
+        for kind in ("claim", "open question")
+    }
+    return {"counts": counts, "claims": rulings}
+
+
+def tally(rulings: Sequence[Ruling]) -> str:
+    """The counts in words."""
+    claims, questions = summary(rulings)["counts"].values()
+    statuses = [_have(claims[name], name) for name in _ANSWERS if claims[name]]
+    answers = [
+        f"“{answer}” for {questions[name]}" for name, answer in _ANSWERS.items() if questions[name]
     ]
-    return " ".join(parts)
+    unrefuted = "" if claims["refuted"] else " None is refuted."
+    return (
+        f"Of the paper's {claims.total()} claims, {prose.listed(statuses)}.{unrefuted} "
+        f"Of its {questions.total()} open questions, the answer is {prose.listed(answers)}."
+    )
+
+
+def _have(count: int, name: Status) -> str:
+    """That so many claims have this status."""
+    if name == "holds":
+        return "1 holds" if count == 1 else f"{count} hold"
+    return f"1 is {name}" if count == 1 else f"{count} are {name}"

@@ -1,140 +1,106 @@
-"""The paper's claims about the weights and about the estimator's moments."""
+"""The paper's three formulas: the mean, variance and skewness of the weighted estimate.
 
-import math
+All three are tested on the same problems and by the same rule.
+"""
+
 from collections.abc import Callable
-from itertools import pairwise
+from dataclasses import dataclass
 
-from iwstats import estimators, testing, theory
-from iwstats.experiments.claims.claim import RATE, Case, Claim, Evidence, where
+from iwstats import estimators, testing
+from iwstats.experiments import prose
+from iwstats.experiments.claims.claim import RATE, Case, Claim, Evidence, Examination, outcomes
 from iwstats.experiments.measures import shifted
+from iwstats.experiments.study import PAPER
 from iwstats.problems.linear import Problem
 
+N = 2  # the smallest size at which a formula's dependence on n shows
+PROBLEMS = {
+    "the paper's example": PAPER,
+    "a much narrower source": shifted(0.6),
+    "a slightly narrower source": shifted(0.9),
+    "a wider source with another mean": shifted(1.2, mean=0.5),
+}
+# Any other outcome of a check says nothing for or against the formula.
+_TRUTH = {"pass": True, "fail": False}
 
-def _checked(
-    evidence: Evidence,
-    check: Callable[..., testing.Verdict],
-    rtol: float,
-    sources: list[tuple[float, float]],
-) -> list[Case]:
-    """A formula against tail-boosted Monte Carlo at n = 2, for each spread and mean of source."""
-    cases = []
-    for spread, mean in sources:
-        problem, rng = shifted(spread, mean), evidence.settings.rng(check.__name__, spread, mean)
-        verdict = check(
-            estimators.weighted, problem, 2, rtol=rtol, false_alarm=RATE, miss=RATE, rng=rng
+
+@dataclass(frozen=True)
+class Formula:
+    """A moment, the check of it, and that check's relative tolerance."""
+
+    moment: str
+    check: Callable[..., testing.Verdict]
+    rtol: float
+
+    @property
+    def method(self) -> str:
+        return (
+            f"The formula must match tail-boosted Monte Carlo to {100 * self.rtol:g}% at n = {N}. "
+            f"A setting in which the {self.moment} is not finite counts neither for nor against it."
         )
-        numbers: dict[str, float | str] = {"formula": _number(verdict.expected)}
-        numbers |= {"simulated": _number(verdict.observed), "outcome": verdict.outcome}
-        cases.append(Case(f"source N({mean:g}, {spread:g}²)", numbers, bool(verdict)))
-    return cases
 
+    def examine(self, evidence: Evidence) -> Examination:
+        cases = [self._case(name, problem, evidence) for name, problem in PROBLEMS.items()]
+        sentences = []
+        if counted := outcomes(cases):
+            so, not_so = "The formula matches simulation", "The formula does not match simulation"
+            sentences.append(prose.where(counted, so=so, not_so=not_so, place="for {}"))
+        if missing := _settings(cases, "undefined"):
+            sentences.append(f"There is no finite {self.moment} to compare for {missing}.")
+        if unsettled := _settings(cases, "inconclusive"):
+            sentences.append(f"Simulation could not decide for {unsettled}.")
+        return Examination("setting", cases, sentences)
 
-def _number(value: float | None) -> float | str:
-    return "-" if value is None else value
-
-
-def unbiased(evidence: Evidence) -> tuple[list[Case], str]:
-    cases = _checked(evidence, testing.check_unbiased, 0.005, [(0.75, 0), (0.6, 0), (1.2, 0.5)])
-    return cases, "Checked to 0.5%, also where the variance is infinite."
-
-
-def variance_formula(evidence: Evidence) -> tuple[list[Case], str]:
-    cases = _checked(evidence, testing.check_variance, 0.03, [(0.75, 0), (0.9, 0), (1.2, 0.5)])
-    return cases, "Checked to 3%, where the variance is finite."
-
-
-def skewness_formula(evidence: Evidence) -> tuple[list[Case], str]:
-    cases = _checked(evidence, testing.check_skewness, 0.1, [(0.75, 0), (0.85, 0), (1.0, 0.5)])
-    index = theory.tail_index(Problem.paper())
-    return cases, (
-        f"It needs a tail index over 3, and the paper's example has {index:.3g}, so its skewness "
-        f"is {cases[0].numbers['formula']}. Checked to 10% elsewhere."
-    )
-
-
-def variance_diverges(evidence: Evidence) -> tuple[list[Case], str]:
-    cases = []
-    for spread in (0.7, 0.5, 0.25):
-        problem = shifted(spread)
-        variance, index = theory.moments(problem).variance, theory.tail_index(problem)
-        numbers: dict[str, float | str] = {"tail index": index, "variance": variance}
-        cases.append(Case(f"source spread {spread}", numbers, variance == math.inf))
-    moved = theory.moments(shifted(1, 3)).variance
-    return cases, (
-        "When the source's spread is at most 1/√2 of the target's. Moving the mean alone keeps it "
-        f"finite: {moved:.3g} for one term at three spreads' distance."
-    )
-
-
-def weights_exponential(evidence: Evidence) -> tuple[list[Case], str]:
-    # With theta = 0 the loss is 1, so a term is a weight.
-    problem = Problem.paper(theta=0)
-    index, weights = theory.tail_index(problem), theory.sampling_distribution(problem, 1)
-    least, above = weights.ppf(0), 1 - weights.cdf(5)
-    exponential = math.exp(-(5 - least) / (1 - least))
-    numbers: dict[str, float | str] = {"tail index": index, "P(w > 5)": above}
-    numbers["P(w > 5) if exponential"] = exponential
-    return [Case("the paper's example", numbers, index == math.inf, example=True)], (
-        f"Many weights are small and a few large, but the tail has index {index:.3g}, where an "
-        f"exponential one has all moments. A weight over 5 has probability {above:.2g}, against "
-        f"{exponential:.2g} under the exponential law with the same minimum and mean."
-    )
-
-
-def close_domains_help(evidence: Evidence) -> tuple[list[Case], str]:
-    target, cases = theory.moments(Problem.paper(), estimator="target").variance, []
-    for spread in (0.85, 0.95, 1.05, 1.1):
-        variance = theory.moments(shifted(spread)).variance
-        numbers: dict[str, float | str] = {"n × variance": variance, "on the target": target}
-        cases.append(Case(f"source spread {spread}", numbers, variance < target))
-    return cases, f"The direction of the shift decides, not its size. {where(cases)}"
-
-
-def variance_damps_skew(evidence: Evidence) -> tuple[list[Case], str]:
-    # The paper's own example has no finite skewness to follow, so its neighbours stand in.
-    moments = {s: theory.moments(shifted(s)) for s in (0.83, 0.85, 0.9, 1.0, 1.25, 1.5, 2.0)}
-    cases = []
-    for pair in pairwise(moments):
-        start, end = sorted(pair, key=lambda spread: moments[spread].variance)
-        numbers: dict[str, float | str] = {
-            f"{name} {when}": getattr(moments[spread], name)
-            for name in ("variance", "skewness")
-            for when, spread in (("before", start), ("after", end))
+    def _case(self, name: str, problem: Problem, evidence: Evidence) -> Case:
+        verdict = self.check(
+            estimators.weighted,
+            problem,
+            N,
+            rtol=self.rtol,
+            false_alarm=RATE,
+            miss=RATE,
+            **evidence.settings.run(self.moment, name),
+        )
+        numbers = {
+            "source": f"N({problem.source.mean():g}, {problem.source.std():g}²)",
+            "formula": verdict.expected,
+            "simulated": verdict.observed,
+            "outcome": verdict.outcome,
         }
-        falls = abs(moments[end].skewness) < abs(moments[start].skewness)
-        cases.append(Case(f"source spread {start:g} to {end:g}", numbers, falls))
-    return cases, (
-        "The formula says so with the third central moment held fixed, but a shift moves both, and "
-        f"a smaller n raises both. As the variance rises with the shift: {where(cases)}"
-    )
+        return Case(name, numbers, _TRUTH.get(verdict.outcome), example=problem is PAPER)
 
+
+def _settings(cases: list[Case], outcome: str) -> str:
+    return prose.listed((c.setting for c in cases if c.numbers["outcome"] == outcome), "or")
+
+
+# A higher moment takes more data sets to measure, so it gets a wider tolerance.
+_MEAN = Formula("mean", testing.check_unbiased, rtol=0.005)
+_VARIANCE = Formula("variance", testing.check_variance, rtol=0.03)
+_SKEWNESS = Formula("skewness", testing.check_skewness, rtol=0.1)
 
 CLAIMS = [
-    Claim("unbiased", "The weighted estimate is unbiased for the target risk.", unbiased),
     Claim(
-        "variance-formula",
-        "Its variance is the target estimate's, with the squared loss scaled by the weights.",
-        variance_formula,
+        "unbiased",
+        section="III",
+        text="The weighted estimate is unbiased for the target risk.",
+        method=_MEAN.method,
+        examine=_MEAN.examine,
     ),
     Claim(
-        "variance-diverges",
-        "The variance can diverge when the domains are too far apart.",
-        variance_diverges,
+        "variance-formula",
+        section="III-A",
+        text="The variance of the weighted estimate is that of the target estimate, with the "
+        "square of the loss scaled by the weights.",
+        method=_VARIANCE.method,
+        examine=_VARIANCE.examine,
     ),
     Claim(
         "skewness-formula",
-        "Its skewness is the target estimate's, with the cubed loss scaled by the squared weights.",
-        skewness_formula,
+        section="III-B",
+        text="The skewness of the weighted estimate is that of the target estimate, with the "
+        "cube of the loss scaled by the squared weights.",
+        method=_SKEWNESS.method,
+        examine=_SKEWNESS.examine,
     ),
-    Claim(
-        "weights-exponential",
-        "The weights, as in the example, follow an exponential or geometric law.",
-        weights_exponential,
-    ),
-    Claim(
-        "close-domains-help",
-        "When the domains are close, weighting is more accurate than sampling the target.",
-        close_domains_help,
-    ),
-    Claim("variance-damps-skew", "The skew falls as the variance rises.", variance_damps_skew),
 ]

@@ -11,24 +11,30 @@ from iwstats import theory
 from iwstats.experiments import drawing
 from iwstats.experiments.study import Findings, Settings, Study
 
+_QUANTILES = {"least": 0, "median": 0.5, "99th percentile": 0.99, "largest": 1}
+_BINS = 60
+_LEAST_RANK = 10  # the shares over the few largest weights are too noisy to draw
+
 
 def compute(settings: Settings) -> Findings:
-    n, rng = max(settings.sizes), settings.rng("weights")
-    weights = iwstats.draw(settings.problem, n, settings.repetitions, rng=rng).weights.ravel()
-    weights.sort()
+    n = max(settings.sizes)
+    data = iwstats.draw(settings.problem, n, settings.repetitions, rng=settings.rng("weights"))
+    weights = np.sort(data.weights, axis=None)
     # With theta = 0 the loss is constant, so the terms are the weights.
     index = theory.tail_index(settings.problem.replace(theta=0, loss="squared"))
-    ranks = np.unique(np.geomspace(10, len(weights), 200).astype(int))
-    levels = {"least": 0, "median": 0.5, "99th percentile": 0.99, "largest": 1}
     row = {"weights": len(weights), "tail index": index}
-    row |= {name: float(np.quantile(weights, level)) for name, level in levels.items()}
-    tail = "all their moments are finite"
+    row |= {name: float(np.quantile(weights, level)) for name, level in _QUANTILES.items()}
+
     if math.isfinite(index):
         tail = f"they have a power tail of index {index:.3g}, which no exponential law has"
+    else:
+        tail = "all their moments are finite"
     summary = f"{np.mean(weights < 1):.0%} of the weights are under 1, and {tail}."
-    top = max(2 * row["99th percentile"], 1.5)
+
+    right_edge = max(2 * row["99th percentile"], 1.5)  # the mean, 1, is always in view
+    ranks = np.unique(np.geomspace(_LEAST_RANK, len(weights), 200).astype(int))
     arrays = {
-        "histogram": np.histogram(weights, 60, (0, top)),
+        "histogram": np.histogram(weights, _BINS, (0, right_edge)),
         "tail": (weights[-ranks], ranks / len(weights)),
         "mean": weights.mean(),
     }
@@ -37,13 +43,17 @@ def compute(settings: Settings) -> Findings:
 
 def draw(figure: Figure, findings: Findings) -> None:
     left, right = figure.subplots(1, 2)
-    (counts, edges), (row,) = findings.arrays["histogram"], findings.rows
+    (row,) = findings.rows
+
+    counts, edges = findings.arrays["histogram"]
     left.stairs(counts / row["weights"], edges, fill=True, color=drawing.PALE_BLUE)
     left.stairs(counts / row["weights"], edges, color=drawing.BLUE)
     left.set(xlabel="importance weight, w", ylabel="share of points", xlim=edges[[0, -1]])
+
     weights, shares = findings.arrays["tail"]
     right.loglog(weights[weights > 0], shares[weights > 0], label="the weights")
-    if (scale := findings.arrays["mean"] - row["least"]) > 0:
+    scale = findings.arrays["mean"] - row["least"]
+    if scale > 0:
         exponential = row["least"] - scale * np.log(shares[:-1])
         right.loglog(exponential, shares[:-1], "--", label="a fitted exponential law")
     right.xaxis.set_major_formatter(LogFormatter())
@@ -54,7 +64,7 @@ def draw(figure: Figure, findings: Findings) -> None:
 STUDY = Study(
     "figure2",
     "Figure 2: the importance weights",
-    "Many weights are small and a few are large, as under an exponential or geometric law.",
+    "The weights often follow an exponential or geometric law: many are small and a few are large.",
     compute,
     draw,
     takes_problem=True,

@@ -6,53 +6,78 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from iwstats import theory
-from iwstats.experiments import drawing, measures
-from iwstats.experiments.study import Findings, Settings, Study
+from iwstats.arrays import Floats
+from iwstats.experiments import drawing, measures, prose
+from iwstats.experiments.study import Findings, Row, Settings, Study
+
+_BINS = 90
+_IN_VIEW = (0.001, 0.98)  # of the estimates at each size; a heavy tail would squeeze the rest
+
+
+def _edges(samples: list[Floats], risk: float) -> Floats:
+    """One set of bins for all sizes, which also takes in the risk."""
+    marks = [mark for sample in samples for mark in np.quantile(sample, _IN_VIEW)]
+    if math.isfinite(risk):
+        marks.append(risk)
+    low, high = min(marks), max(marks)
+    is_constant = high - low <= 1e-9 * high
+    pad = 0.5 * (high or 1) if is_constant else 0.03 * (high - low)
+    return np.linspace(low - pad, high + pad, _BINS + 1)
 
 
 def compute(settings: Settings) -> Findings:
-    problem, rows, curves = settings.problem, [], []
+    problem = settings.problem
     risk = theory.target_risk(problem)
-    for n in settings.sizes:
-        values, moments = measures.estimates(settings, n), theory.moments(problem, n)
-        low, high = np.quantile(values, [0.001, 0.99])
-        low, high = min(low, risk), max(high, risk if math.isfinite(risk) else 0)
-        pad = 0.03 * (high - low) if high - low > 1e-9 * high else 0.5 * (high or 1)
-        edges, exact = np.linspace(low - pad, high + pad, 61), None
+    samples = {n: measures.estimates(settings, problem, n) for n in settings.sizes}
+    edges = _edges(list(samples.values()), risk)
+    widths = np.diff(edges)
+
+    rows: list[Row] = []
+    simulated, exact = {}, {}
+    for n, sample in samples.items():
+        counts, _ = np.histogram(sample, edges)
+        simulated[n] = counts / len(sample) / widths
         if problem.dimension == 1:
             # Averaged over each bin, so that atoms show as they do in the histogram.
-            exact = np.diff(theory.sampling_distribution(problem, n).cdf(edges)) / np.diff(edges)
-        curves.append((edges, np.histogram(values, edges)[0] / len(values) / np.diff(edges), exact))
+            exact[n] = np.diff(theory.sampling_distribution(problem, n).cdf(edges)) / widths
+        moments = theory.moments(problem, n)
         rows.append(
             {
                 "n": n,
                 "true risk": risk,
-                "simulated mean": float(values.mean()) if math.isfinite(risk) else None,
-                "simulated median": float(np.median(values)),
+                "simulated mean": float(sample.mean()) if math.isfinite(risk) else None,
+                "simulated median": float(np.median(sample)),
                 "exact variance": moments.variance,
                 "exact skewness": moments.skewness,
+                "share out of view": 1 - int(counts.sum()) / len(sample),
             }
         )
-    first, last = rows[0], rows[-1]
-    summary = (
-        f"The true risk is {risk:.4f}. The median estimate is {first['simulated median']:.3f} at "
-        f"n = {first['n']} and {last['simulated median']:.3f} at n = {last['n']}."
-    )
-    if first["exact skewness"] == math.inf:
-        summary += " The skewness itself is infinite at every n."
-    return Findings(summary, rows, {"curves": curves})
+    return Findings(_summary(rows), rows, {"edges": edges, "simulated": simulated, "exact": exact})
+
+
+def _summary(rows: list[Row]) -> str:
+    medians = [f"{row['simulated median']:.3g} at n = {row['n']:,}" for row in prose.ends(rows)]
+    risk = prose.moment(rows[0]["true risk"])
+    summary = f"The true risk is {risk}, and the median estimate is {prose.listed(medians)}."
+    if all(row["exact skewness"] == math.inf for row in rows):
+        summary += " The skewness itself is infinite at every size."
+    return summary
 
 
 def draw(figure: Figure, findings: Findings) -> None:
-    grid = drawing.panels(figure, findings.distinct("n"))
+    sizes = findings.distinct("n")
     risk = findings.rows[0]["true risk"]
-    for axes, (edges, density, exact) in zip(grid, findings.arrays["curves"], strict=True):
+    edges = findings.arrays["edges"]
+    centres = (edges[1:] + edges[:-1]) / 2
+    grid = drawing.panels(figure, sizes)
+    for axes, n in zip(grid, sizes, strict=True):
+        density = findings.arrays["simulated"][n]
         axes.stairs(density, edges, fill=True, color=drawing.PALE_BLUE, label="simulated")
-        if exact is not None:
-            axes.plot((edges[1:] + edges[:-1]) / 2, exact, color=drawing.BLUE, label="exact")
+        if n in findings.arrays["exact"]:
+            axes.plot(centres, findings.arrays["exact"][n], color=drawing.BLUE, label="exact")
         if math.isfinite(risk):
             axes.axvline(risk, label="true target risk", **drawing.REFERENCE)
-        axes.set_xlim(edges[0], edges[-1])
+    grid[0].set_xlim(edges[0], edges[-1])
     figure.supxlabel("importance-weighted estimate of the risk", fontsize="medium")
     figure.supylabel("density", fontsize="medium")
     drawing.legend_above(figure, grid[0])

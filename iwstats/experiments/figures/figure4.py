@@ -3,66 +3,75 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from iwstats import theory
-from iwstats.experiments import drawing, measures
-from iwstats.experiments.study import Findings, Row, Settings, Study
+from iwstats.experiments import choosing, drawing, prose
+from iwstats.experiments.study import Findings, Row, Settings, Study, matching
 
-PARTS = {"body": drawing.PALE_BLUE, "tail": drawing.PALE_ORANGE}
+_PARTS = (
+    drawing.Series("body", drawing.PALE_BLUE, -0.19),
+    drawing.Series("tail", drawing.PALE_ORANGE, 0.19),
+)
 
 
 def compute(settings: Settings) -> Findings:
-    problem, samples = settings.problem, {}
-    if theory.target_risk(problem.replace(theta=measures.unit_step(problem))) == np.inf:
+    problem = settings.problem
+    if not choosing.has_best(problem):
         summary = "The target risk is infinite, so no λ is the best."
         return Findings(summary, [{"target risk": np.inf}])
+    least_squares = choosing.has_least_squares(problem)
+
     rows: list[Row] = []
+    boxes = {}
     for n in settings.sizes:
-        rng = settings.rng("choices", n)
-        chosen, in_body, optimum = measures.choices(problem, n, settings.repetitions, rng)
-        for part, values in zip(PARTS, (chosen[in_body], chosen[~in_body]), strict=True):
-            samples[n, part] = values
-            # Least squares on n points has moments of the orders under n.
-            has_mean = len(values) and (n > 1 or not measures.has_least_squares(problem))
+        found = choosing.choices(problem, n, settings.repetitions, **settings.run("choices", n))
+        parts = {"body": found.chosen[found.in_body], "tail": found.chosen[~found.in_body]}
+        for part, chosen in parts.items():
+            boxes[part, n] = drawing.box(chosen)
+            errors = chosen - found.best
+            has_mean = len(errors) > 0 and not (least_squares and n == 1)
             rows.append(
                 {
                     "n": n,
                     "part": part,
-                    "data sets": len(values),
-                    "best lambda": optimum,
-                    "mean error": float(values.mean() - optimum) if has_mean else None,
-                    "median error": float(np.median(values) - optimum) if len(values) else None,
+                    "data sets": len(errors),
+                    "best lambda": found.best,
+                    "mean error": float(errors.mean()) if has_mean else None,
+                    "median error": float(np.median(errors)) if len(errors) else None,
                 }
             )
-    errors = [
-        f"{row['mean error']:+.2g} in the {row['part']} at n = {row['n']}"
-        for row in rows
-        if row["mean error"] is not None and row["n"] in (settings.sizes[0], settings.sizes[-1])
-    ]
-    summary = f"The best λ is {optimum:.3g}."
-    if errors:
-        summary += f" The mean choice is off by {', '.join(errors)}."
-    if 2 in settings.sizes and measures.has_least_squares(problem):
-        summary += " At n = 2 the choice has infinite variance, so those means are rough."
-    return Findings(summary, rows, {"samples": samples})
+
+    sentences = [f"The best λ is {found.best:.3g}."]
+    for n in prose.ends(settings.sizes):
+        means = [
+            f"{row['mean error']:+#.2g} in the {row['part']}"
+            for row in matching(rows, n=n)
+            if row["mean error"] is not None
+        ]
+        if means:
+            sentences.append(f"At n = {n:,} the mean choice is off by {prose.listed(means)}.")
+    if least_squares and 2 in settings.sizes:
+        sentences.append("The means at n = 2 are rough, since the choice has infinite variance.")
+    return Findings(" ".join(sentences), rows, {"boxes": boxes})
 
 
 def draw(figure: Figure, findings: Findings) -> None:
+    axes = figure.subplots()
     if not findings.arrays:
-        figure.text(0.5, 0.5, findings.summary, ha="center")
+        axes.text(0.5, 0.5, findings.summary, ha="center")
+        axes.set_axis_off()
         return
-    sizes, optimum = findings.distinct("n"), findings.rows[0]["best lambda"]
-    grid = drawing.panels(figure, sizes)
-    for axes, n in zip(grid, sizes, strict=True):
-        for at, (part, colour) in enumerate(PARTS.items()):
-            drawing.boxes(axes, [findings.arrays["samples"][n, part]], [at], colour, widths=0.55)
-            (error,) = findings.column("mean error", n=n, part=part)
-            if error is not None:
-                axes.hlines(optimum + error, at - 0.33, at + 0.33, "black", lw=2, label="mean")
-        axes.axhline(optimum, label="best λ", **drawing.REFERENCE)
-        axes.set_xticks([0, 1], list(PARTS))
-        axes.set_xlim(-0.6, 1.6)
-    figure.supylabel("chosen λ (quartiles, and 5% to 95%)", fontsize="medium")
-    drawing.legend_above(figure, *grid)
+    figure.set_size_inches(drawing.WIDTH, 4.2)
+    sizes = findings.distinct("n")
+    best = findings.rows[0]["best lambda"]
+    for part in _PARTS:
+        boxes = [findings.arrays["boxes"][part.label, n] for n in sizes]
+        drawing.boxes(axes, boxes, part, width=0.3)
+    for part in _PARTS:
+        means = best + findings.column("mean error", part=part.label).astype(float)
+        axes.plot(np.arange(len(sizes)) + part.offset, means, "kD", markersize=3, label="mean")
+    axes.axhline(best, label="best λ", **drawing.REFERENCE)
+    drawing.size_slots(axes, sizes)
+    axes.set_ylabel(f"chosen λ ({drawing.BOX_KEY})")
+    drawing.legend_above(figure, axes)
 
 
 STUDY = Study(

@@ -4,15 +4,17 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from iwstats import simulate, theory
-from iwstats.experiments import drawing
+from iwstats.experiments import drawing, prose
 from iwstats.experiments.study import Findings, Row, Settings, Study
+
+_BAR_WIDTH = 0.38
 
 
 def compute(settings: Settings) -> Findings:
     problem = settings.problem
     rows: list[Row] = []
     for n in settings.sizes:
-        run = simulate(problem, n, settings.repetitions, rng=settings.rng("estimates", n))
+        run = simulate(problem, n, settings.repetitions, **settings.run("estimates", n))
         exact = theory.underestimation_probability(problem, n) if problem.dimension == 1 else None
         rows.append(
             {
@@ -22,28 +24,26 @@ def compute(settings: Settings) -> Findings:
                 "exact share": exact,
             }
         )
-    first, last = (
-        f"{row['share in the body'] if row['exact share'] is None else row['exact share']:.1%}"
-        for row in (rows[0], rows[-1])
-    )
-    summary = (
-        f"The body, where the risk is underestimated, holds {first} of the data sets at "
-        f"n = {rows[0]['n']} and {last} at n = {rows[-1]['n']}."
-    )
+    best_known = "exact share" if problem.dimension == 1 else "share in the body"
+    shares = [f"{row[best_known]:.1%} at n = {row['n']:,}" for row in prose.ends(rows)]
+    summary = f"The share of data sets that underestimate the risk is {prose.listed(shares)}."
     return Findings(summary, rows)
 
 
 def draw(figure: Figure, findings: Findings) -> None:
-    axes, at = figure.subplots(), np.arange(len(findings.rows))
-    body, exact = findings.column("share in the body"), findings.column("exact share")
-    edge: Row = {"edgecolor": drawing.GREY, "linewidth": 0.6}
-    axes.bar(at - 0.19, body, 0.38, color=drawing.PALE_BLUE, label="body (underestimates)", **edge)
-    axes.bar(at + 0.19, 1 - body, 0.38, color=drawing.PALE_ORANGE, hatch="//", label="tail", **edge)
+    axes = figure.subplots()
+    left = np.arange(len(findings.rows)) - _BAR_WIDTH / 2
+    right = left + _BAR_WIDTH
+    body = findings.column("share in the body")
+    bar: Row = {"width": _BAR_WIDTH, "edgecolor": drawing.GREY, "linewidth": 0.6}
+    axes.bar(left, body, color=drawing.PALE_BLUE, label="body (underestimates)", **bar)
+    axes.bar(right, 1 - body, color=drawing.PALE_ORANGE, hatch="//", label="tail", **bar)
+    exact = findings.column("exact share")
     if exact[0] is not None:
-        axes.plot([*at - 0.19, *at + 0.19], [*exact, *1 - exact], "kD", label="exact")
+        axes.plot(np.append(left, right), np.append(exact, 1 - exact), "kD", label="exact")
     axes.axhline(0.5, **drawing.REFERENCE)
-    axes.set_xticks(at, [f"{n:,}" for n in findings.distinct("n")])
-    axes.set(xlabel="size of a data set, n", ylabel="share of data sets")
+    drawing.size_slots(axes, findings.distinct("n"))
+    axes.set_ylabel("share of data sets")
     drawing.legend_above(figure, axes)
 
 

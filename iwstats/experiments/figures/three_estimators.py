@@ -1,53 +1,60 @@
 """Box plots of the target, the unweighted and the weighted estimate, side by side."""
 
 import math
+from dataclasses import asdict
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from iwstats import estimators, theory
-from iwstats.experiments import drawing, measures
-from iwstats.experiments.study import Findings, Row, Settings, Study
+from iwstats.experiments import drawing, measures, prose
+from iwstats.experiments.study import Findings, Row, Settings, Study, matching
 
-_COLOURS = {"target": "white", "unweighted": drawing.PALE_ORANGE, "weighted": drawing.BLUE + "99"}
-_LABELS = {
-    "target": "target points",
-    "unweighted": "source points, unweighted",
-    "weighted": "source points, weighted",
+_SERIES = {
+    "target": drawing.Series("target points", "white", -0.27),
+    "unweighted": drawing.Series("source points, unweighted", drawing.PALE_ORANGE, 0),
+    "weighted": drawing.Series("source points, weighted", drawing.PALE_BLUE, 0.27),
 }
 
 
 def compute(settings: Settings) -> Findings:
-    problem, samples = settings.problem, {}
+    problem = settings.problem
     on_target = problem.replace(source=problem.target)
     rows: list[Row] = []
+    boxes = {}
     for n in settings.sizes:
-        samples["target", n] = measures.estimates(settings, n, on_target)
-        samples["unweighted", n] = measures.estimates(settings, n, estimator=estimators.unweighted)
-        samples["weighted", n] = measures.estimates(settings, n)
-        for name in _LABELS:
-            exact = vars(theory.moments(problem, n, estimator=name))
-            median = float(np.median(samples[name, n]))
+        samples = {
+            "target": measures.estimates(settings, on_target, n),
+            "unweighted": measures.estimates(settings, problem, n, estimator=estimators.unweighted),
+            "weighted": measures.estimates(settings, problem, n),
+        }
+        for name, sample in samples.items():
+            boxes[name, n] = drawing.box(sample)
+            exact = asdict(theory.moments(problem, n, estimator=name))
+            median = float(np.median(sample))
             rows.append({"n": n, "estimator": name, **exact, "simulated median": median})
-    target, unweighted, weighted = rows[:3]
+
+    target, unweighted, weighted = matching(rows, n=settings.sizes[0])
     summary = (
-        f"The target risk is {target['mean']:.4f}, and the unweighted estimate has mean "
-        f"{unweighted['mean']:.4f}. At n = {target['n']} the variance is {target['variance']:.3g} "
-        f"on target points and {weighted['variance']:.3g} on weighted source points."
+        f"The target risk is {prose.moment(target['mean'])}, and the mean of the unweighted "
+        f"estimate is {prose.moment(unweighted['mean'])}. At n = {target['n']:,} the variance is "
+        f"{prose.moment(target['variance'])} on target points and "
+        f"{prose.moment(weighted['variance'])} on weighted source points."
     )
-    return Findings(summary, rows, {"samples": samples})
+    return Findings(summary, rows, {"boxes": boxes})
 
 
 def draw(figure: Figure, findings: Findings) -> None:
-    axes, sizes = figure.subplots(), findings.distinct("n")
-    for offset, (name, colour) in enumerate(_COLOURS.items(), -1):
-        samples = [findings.arrays["samples"][name, n] for n in sizes]
-        at = [i + 0.27 * offset for i in range(len(sizes))]
-        drawing.boxes(axes, samples, at, colour, widths=0.22, label=_LABELS[name])
-    if math.isfinite(risk := findings.rows[0]["mean"]):
+    axes = figure.subplots()
+    sizes = findings.distinct("n")
+    for name, series in _SERIES.items():
+        boxes = [findings.arrays["boxes"][name, n] for n in sizes]
+        drawing.boxes(axes, boxes, series, width=0.22)
+    risk = findings.rows[0]["mean"]
+    if math.isfinite(risk):
         axes.axhline(risk, label="true target risk", **drawing.REFERENCE)
-    axes.set_xticks(range(len(sizes)), [f"{n:,}" for n in sizes])
-    axes.set(xlabel="size of a data set, n", ylabel="estimate\n(quartiles, and 5% to 95%)")
+    drawing.size_slots(axes, sizes)
+    axes.set_ylabel(f"estimate\n({drawing.BOX_KEY})")
     drawing.legend_above(figure, axes)
 
 

@@ -6,54 +6,57 @@ from matplotlib.ticker import PercentFormatter
 
 from iwstats import simulate, theory
 from iwstats.experiments import drawing
-from iwstats.experiments.study import Findings, Row, Settings, Study
-from iwstats.problems.linear import Problem
+from iwstats.experiments.study import PAPER, Findings, Row, Settings, Study, matching
 
-N, RUNS, REPETITIONS = 8, 40, (1_000, 10_000, 100_000)
+N = 8
+RUNS = 40  # behind each box
+REPETITIONS = (1_000, 10_000, 100_000)
+
 _SAMPLERS = {
-    "direct": ("plain", drawing.PALE_ORANGE),
-    "tail_boosted": ("tail-boosted", drawing.BLUE),
+    "direct": drawing.Series("plain", drawing.PALE_ORANGE, -0.17),
+    "tail_boosted": drawing.Series("tail-boosted", drawing.PALE_BLUE, 0.17),
 }
 
 
 def compute(settings: Settings) -> Findings:
-    problem, rng, samples = Problem.paper(), settings.rng("boosting"), {}
-    exact = theory.moments(problem, N).variance
+    exact = theory.moments(PAPER, N).variance
+    run = settings.run("boosting")
     rows: list[Row] = []
+    boxes = {}
     for repetitions in REPETITIONS:
-        for sampler, (name, _) in _SAMPLERS.items():
-            runs = (
-                simulate(problem, N, repetitions, rng=rng, sampler=sampler) for _ in range(RUNS)
-            )
-            errors = samples[name, repetitions] = np.array([r.variance / exact - 1 for r in runs])
+        for sampler, series in _SAMPLERS.items():
+            variances = [
+                simulate(PAPER, N, repetitions, sampler=sampler, **run).variance
+                for _ in range(RUNS)
+            ]
+            errors = np.array(variances) / exact - 1
+            boxes[sampler, repetitions] = drawing.box(errors)
             rows.append(
                 {
                     "data sets": repetitions,
-                    "sampler": name,
+                    "sampler": series.label,
                     "median relative error": float(np.median(errors)),
                     "share of runs that read low": float(np.mean(errors < 0)),
                 }
             )
-    plain, boosted = (row["median relative error"] for row in rows[-2:])
+    longest = matching(rows, **{"data sets": REPETITIONS[-1]})
+    plain, boosted = (row["median relative error"] for row in longest)
     summary = (
         f"Over {RUNS} runs of {REPETITIONS[-1]:,} data sets of n = {N}, the median error in the "
         f"variance is {plain:+.1%} for plain sampling and {boosted:+.1%} for tail-boosted sampling."
     )
-    return Findings(summary, rows, {"samples": samples})
+    return Findings(summary, rows, {"boxes": boxes})
 
 
 def draw(figure: Figure, findings: Findings) -> None:
     axes = figure.subplots()
-    for offset, (name, colour) in zip((-0.17, 0.17), _SAMPLERS.values(), strict=True):
-        samples = [findings.arrays["samples"][name, count] for count in REPETITIONS]
-        at = [i + offset for i in range(len(samples))]
-        drawing.boxes(axes, samples, at, colour, widths=0.28, label=name)
+    for sampler, series in _SAMPLERS.items():
+        boxes = [findings.arrays["boxes"][sampler, count] for count in REPETITIONS]
+        drawing.boxes(axes, boxes, series, width=0.28)
     axes.axhline(0, **drawing.REFERENCE)
-    axes.set_xticks(range(len(REPETITIONS)), [f"{count:,}" for count in REPETITIONS])
+    drawing.size_slots(axes, REPETITIONS)
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.set(
-        xlabel="data sets in a run", ylabel="error in the variance\n(quartiles, and 5% to 95%)"
-    )
+    axes.set(xlabel="data sets in a run", ylabel=f"error in the variance\n({drawing.BOX_KEY})")
     drawing.legend_above(figure, axes)
 
 

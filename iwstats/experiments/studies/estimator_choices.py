@@ -8,69 +8,79 @@ from matplotlib.ticker import PercentFormatter
 from scipy import stats
 
 from iwstats import simulate_selection
-from iwstats.experiments import drawing
+from iwstats.arrays import Floats
+from iwstats.experiments import drawing, prose
 from iwstats.experiments.studies.estimator_family import FAMILY
-from iwstats.experiments.study import Findings, Row, Settings, Study
-from iwstats.problems.linear import Problem
+from iwstats.experiments.study import PAPER, Findings, Row, Settings, Study, matching
 
-SIZES, RUNS, LAMBDAS = (4, 16, 64, 128), 10_000, np.arange(-30, 46) / 30
+SIZES = (4, 16, 64, 128)
+RUNS = 10_000
+LAMBDAS = np.arange(-30, 46) / 30  # 1.25 to each side of the best λ
 RATE = 1e-6  # of calling a difference where there is none, for each row, by a z-test
+_SAME = "the same choices"
 
 
 def compute(settings: Settings) -> Findings:
     rows: list[Row] = []
-    problem, limit = Problem.paper(), stats.norm.isf(RATE / 2)
     for n in SIZES:
-        regrets = {
-            name: simulate_selection(
-                problem, n, RUNS, estimator, lambdas=LAMBDAS, rng=settings.rng("choosing", n)
-            ).regret
-            for name, estimator in FAMILY.items()
-        }
+        regrets = {}
+        for name, estimator in FAMILY.items():
+            same_data_sets = settings.run("choosing", n)
+            run = simulate_selection(PAPER, n, RUNS, estimator, lambdas=LAMBDAS, **same_data_sets)
+            regrets[name] = run.regret
         for name, regret in regrets.items():
-            gaps = (regret - regrets["weighted"]) / regrets["weighted"].mean()
-            change, error = float(gaps.mean()), float(gaps.std()) / math.sqrt(RUNS)
-            verdict = "better" if change < 0 else "worse"
-            if abs(change) <= limit * error:
-                verdict = "not shown to differ" if gaps.any() else "the same choices"
-            rows.append(
-                {
-                    "estimator": name,
-                    "n": n,
-                    "mean regret": float(regret.mean()),
-                    "relative change": change,
-                    "standard error": error,
-                    "against weighted": verdict,
-                }
-            )
-    sentences = [
-        f"{name} chooses {verdict} at n = {', '.join(sizes)}"
-        for name in FAMILY
-        for verdict in ("better", "worse")
-        if (
-            sizes := [
-                f"{row['n']} ({row['relative change']:+.0%})"
-                for row in rows
-                if (row["estimator"], row["against weighted"]) == (name, verdict)
-            ]
-        )
-    ]
-    summary = (
-        f"By mean regret against the plain estimator, on {RUNS:,} data sets: "
-        f"{'; '.join(sentences) or 'no difference shows'}. Self-normalising divides every "
-        "candidate's estimate by the same number, so it cannot change a choice."
-    )
-    return Findings(summary, rows)
+            rows.append({"estimator": name, "n": n, **_compared(regret, regrets["weighted"])})
+    sentences = [_sentence(name, rows) for name in FAMILY if name != "weighted"]
+    lead = f"Each estimator's mean regret is set against the plain one's, on {RUNS:,} data sets."
+    return Findings(" ".join([lead, *sentences]), rows)
+
+
+def _compared(regret: Floats, plain: Floats) -> Row:
+    gaps = (regret - plain) / plain.mean()
+    change = float(gaps.mean())
+    error = float(gaps.std()) / math.sqrt(RUNS)
+    if not gaps.any():
+        verdict = _SAME
+    elif abs(change) <= stats.norm.isf(RATE / 2) * error:
+        verdict = "not shown to differ"
+    else:
+        verdict = "better" if change < 0 else "worse"
+    return {
+        "mean regret": float(regret.mean()),
+        "relative change": change,
+        "standard error": error,
+        "against weighted": verdict,
+    }
+
+
+def _sentence(name: str, rows: list[Row]) -> str:
+    own = matching(rows, estimator=name)
+    if all(row["against weighted"] == _SAME for row in own):
+        return f"The {name} estimator makes the same choices."
+    clauses = []
+    for verdict in ("worse", "better"):
+        sizes = [
+            f"{row['n']} ({row['relative change']:+.0%})"
+            for row in own
+            if row["against weighted"] == verdict
+        ]
+        if sizes:
+            clauses.append(f"{verdict} at n = {prose.listed(sizes)}")
+    if not clauses:
+        return f"The {name} estimator is not shown to differ."
+    return f"The {name} estimator chooses {', but '.join(clauses)}."
 
 
 def draw(figure: Figure, findings: Findings) -> None:
     left, right = figure.subplots(1, 2)
-    for axes, column in ((left, "mean regret"), (right, "relative change")):
-        drawing.lines(axes, findings, "n", column, by="estimator")
-        drawing.size_axis(axes, SIZES)
+    drawing.lines(left, findings, "n", "mean regret", by="estimator")
+    drawing.size_axis(left, SIZES)
     left.set(yscale="log", ylabel="mean regret in target risk")
+
+    drawing.lines(right, findings, "n", "relative change", by="estimator", error="standard error")
+    drawing.size_axis(right, SIZES)
     right.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    right.set_ylabel("change from weighted")
+    right.set_ylabel(f"change from weighted\n(± {drawing.ERROR_BARS} standard errors)")
     drawing.legend_above(figure, left)
 
 

@@ -3,17 +3,19 @@
 from matplotlib.figure import Figure
 from scipy import stats
 
-from iwstats.experiments import drawing, measures
-from iwstats.experiments.study import Findings, Settings, Study
+from iwstats.experiments import drawing, measures, prose
+from iwstats.experiments.study import Findings, Settings, Study, matching
 from iwstats.problems.linear import Problem
 
+SCALE = 0.75  # of the source, as a share of the target's
+_SHOWN = 4  # the size that the summary quotes
 _FAMILIES = {
     "Gaussian": (stats.norm, ()),
     "Laplace": (stats.laplace, ()),
     "logistic": (stats.logistic, ()),
-    "Student t, 8 degrees": (stats.t, (8,)),
-    "Student t, 3 degrees": (stats.t, (3,)),
-    "gamma, shape 2": (stats.gamma, (2,)),
+    "Student t(8)": (stats.t, (8,)),
+    "Student t(3)": (stats.t, (3,)),
+    "gamma(2)": (stats.gamma, (2,)),
 }
 
 
@@ -22,13 +24,13 @@ def compute(settings: Settings) -> Findings:
     for name, (family, shapes) in _FAMILIES.items():
         # Each target has mean square 1, as the paper's has.
         scale = family(*shapes).moment(2) ** -0.5
-        problems[name] = Problem(family(*shapes, 0, 0.75 * scale), family(*shapes, 0, scale))
+        problems[name] = Problem(family(*shapes, scale=SCALE * scale), family(*shapes, scale=scale))
     rows = measures.exact_shares("family", problems)
-    shares = [row["share of underestimates"] for row in rows if row["n"] == 4]
-    majority = sum(row["share of underestimates"] > 0.5 for row in rows)
+    shares = [row["share of underestimates"] for row in matching(rows, n=_SHOWN)]
+    majorities = sum(row["share of underestimates"] > 0.5 for row in rows)
     summary = (
-        f"Most data sets underestimate in {majority} of {len(rows)} pairs of family and size. At "
-        f"n = 4 the share runs from {min(shares):.1%} to {max(shares):.1%}."
+        f"Most data sets underestimate in {prose.portion(majorities, len(rows))} pairs of a family "
+        f"and a size. At n = {_SHOWN} the share runs from {min(shares):.1%} to {max(shares):.1%}."
     )
     return Findings(summary, rows)
 

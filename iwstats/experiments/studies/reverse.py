@@ -4,45 +4,55 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from iwstats import theory
-from iwstats.experiments import drawing
+from iwstats.experiments import drawing, prose
 from iwstats.experiments.study import Findings, Row, Settings, Study
 from iwstats.problems.linear import Problem
 
 N = 2
-RATIOS = (1.05, 1.15, 1.25, 4 / 3, 1.5, 1.75, 2, 2.5, 3)
+TARGET_SPREADS = (0.75, 1.0)  # those of the paper's source and of its target
+RATIOS = (1.05, 1.15, 1.25, 4 / 3, 1.5, 1.75, 2.0, 2.5, 3.0)
+
+
+def is_swapped(row: Row) -> bool:
+    """Whether the row is the paper's example with source and target swapped."""
+    return (row["target"], row["ratio of spreads"]) == ("target spread 0.75", 4 / 3)
 
 
 def compute(settings: Settings) -> Findings:
     rows: list[Row] = []
-    for spread in (0.75, 1.0):
+    for spread in TARGET_SPREADS:
         for ratio in RATIOS:
             problem = Problem(stats.norm(0, ratio * spread), stats.norm(0, spread))
             rows.append(
                 {
                     "target": f"target spread {spread:g}",
-                    "ratio of spreads": float(ratio),
+                    "ratio of spreads": ratio,
                     "skewness": theory.moments(problem, N).skewness,
                     "share": theory.underestimation_probability(problem, N),
                 }
             )
-    skews, swapped = [row["skewness"] for row in rows], rows[RATIOS.index(4 / 3)]
+    (swapped,) = filter(is_swapped, rows)
+    skews = [row["skewness"] for row in rows]
+    negative = prose.portion(sum(skew < 0 for skew in skews), len(rows))
     summary = (
-        f"With the paper's domains swapped, the skewness at n = {N} is {swapped['skewness']:+.2f} "
-        f"and {swapped['share']:.1%} of data sets underestimate. Over {len(rows)} wider sources it "
-        f"runs from {min(skews):+.2f} to {max(skews):+.2f}, and is negative in "
-        f"{sum(skew < 0 for skew in skews)}."
+        f"With the paper's domains swapped, the skewness at n = {N} is "
+        f"{prose.moment(swapped['skewness'], '+.2f')}, and {swapped['share']:.1%} of data sets "
+        f"underestimate. The skewness is negative for {negative} wider sources that were tried, "
+        f"and runs from {min(skews):+.2f} to {max(skews):+.2f}."
     )
     return Findings(summary, rows)
 
 
 def draw(figure: Figure, findings: Findings) -> None:
-    grid = figure.subplots(1, 2)
-    plots = (("skewness", "skewness", 0), ("share", "share of underestimates", 0.5))
-    for axes, (column, label, even) in zip(grid, plots, strict=True):
+    left, right = figure.subplots(1, 2)
+    for axes, column in ((left, "skewness"), (right, "share")):
         drawing.lines(axes, findings, "ratio of spreads", column, by="target")
-        axes.axhline(even, **drawing.REFERENCE)
-        axes.set(xlabel="source spread ÷ target spread", ylabel=f"{label} at n = {N}")
-    drawing.legend_above(figure, grid[0])
+        axes.set_xlabel("source spread ÷ target spread")
+    left.axhline(0, **drawing.REFERENCE)
+    left.set_ylabel(f"skewness at n = {N}")
+    right.axhline(0.5, **drawing.REFERENCE)
+    right.set_ylabel(f"share of underestimates at n = {N}")
+    drawing.legend_above(figure, left)
 
 
 STUDY = Study(
