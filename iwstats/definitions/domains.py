@@ -80,6 +80,14 @@ class Domain:
         """The mass over x, in one dimension."""
         return np.asarray(self.univariate.sf(x))
 
+    def ppf(self, q: ArrayLike) -> Floats:
+        """The x with a mass of q under it, in one dimension."""
+        return np.asarray(self.univariate.ppf(q))
+
+    def isf(self, q: ArrayLike) -> Floats:
+        """The x with a mass of q over it, in one dimension."""
+        return np.asarray(self.univariate.isf(q))
+
     @cached_property
     def support(self) -> tuple[float, float]:
         """The least and the greatest x, in one dimension."""

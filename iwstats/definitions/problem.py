@@ -4,6 +4,8 @@ import math
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 if TYPE_CHECKING:
     from iwstats._engine.drawer import Drawer
     from iwstats.theory.term import Term, Terms
@@ -45,6 +47,23 @@ class ShiftProblem(ABC):
     def loss_has_moment(self, order: float) -> bool | None:
         """Whether E_S[|ℓ|^order] is finite, or None where theory cannot decide."""
         return _has_moment(self.terms.unweighted, order)
+
+    def weight_has_moment(self, order: float) -> bool | None:
+        """Whether E_S[w^order] is finite, or None where theory cannot decide."""
+        return _has_moment(self.terms.weight, order)
+
+    def rarity(self, order: int) -> float:
+        """m₂ₖ / mₖ² at k = order: that moment of w ℓ rests on about one point in this many.
+
+        It is NaN where theory cannot decide.
+        """
+        term = self.terms.weighted
+        try:
+            log_rarity = term.log_moment(2 * order) - 2 * term.log_moment(order)
+        except UndecidedError:
+            return math.nan
+        with np.errstate(over="ignore"):
+            return float(np.exp(log_rarity))
 
 
 def as_problem(problem: Any) -> ShiftProblem:

@@ -17,7 +17,7 @@ from iwstats.definitions.problem import ShiftProblem
 
 if TYPE_CHECKING:
     from iwstats._engine.drawer import Drawer
-    from iwstats.theory.term import Term, Terms
+    from iwstats.theory.term import Terms
 
 PAPER_THETA = 1 / (2 * math.sqrt(math.pi))
 
@@ -110,23 +110,11 @@ class Problem(ShiftProblem):
 
     @cached_property
     def terms(self) -> "Terms":
-        from iwstats.theory.term import Terms
+        from iwstats.theory.linear import terms_of
 
-        source, target = self.source_domain, self.target_domain
-        return Terms(
-            weighted=self._term(source, target),
-            target=self._term(target, target),
-            unweighted=self._term(source, source),
+        return terms_of(
+            self.source_domain, self.target_domain, self.theta, self.slope, LOSSES[self.loss]
         )
-
-    def _term(self, source: Domain, target: Domain) -> "Term":
-        from iwstats.theory.gaussian import GaussianTerm
-        from iwstats.theory.univariate import UnivariateTerm
-
-        if source.gaussian and target.gaussian:
-            theta, slope = np.atleast_1d(self.theta, self.slope)
-            return GaussianTerm(source.gaussian, target.gaussian, theta, slope, self.loss)
-        return UnivariateTerm(source, target, self.theta, self.slope, self.loss)
 
     def __repr__(self) -> str:
         theta, slope = (np.asarray(value).tolist() for value in (self.theta, self.slope))

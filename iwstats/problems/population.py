@@ -78,10 +78,13 @@ class Population(ShiftProblem):
         from iwstats.theory.term import Terms
 
         ones = np.ones(len(self.loss))
+        weighted = FiniteTerm(self.probabilities, self.weights, self.loss)
         return Terms(
-            weighted=FiniteTerm(self.probabilities, self.weights, self.loss),
+            weighted=weighted,
             target=FiniteTerm(ones / len(ones), ones, self.loss),
             unweighted=FiniteTerm(self.probabilities, ones, self.loss),
+            weight=FiniteTerm(self.probabilities, self.weights, ones),
+            points=weighted,
         )
 
     def __repr__(self) -> str:

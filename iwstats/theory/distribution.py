@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -12,12 +12,10 @@ from numpy.typing import ArrayLike
 
 from iwstats import validation
 from iwstats.arrays import Floats
-from iwstats.definitions.domains import check_overlap
 from iwstats.problems.linear import Problem, as_problem
 from iwstats.theory.formulas import target_risk
-from iwstats.theory.law import SAME, Law, law_of
+from iwstats.theory.law import SAME, Law
 from iwstats.theory.sums import Sum
-from iwstats.theory.univariate import UnivariateTerm
 
 MAX_N = 10**7
 _BRACKETS = (0, *(10**k for k in range(8)))
@@ -133,16 +131,8 @@ def required_sample_size(problem: Problem, rtol: float = 0.1, confidence: float 
     return _first_tooth(coverage, confidence, n, period)
 
 
-@lru_cache(maxsize=16)
 def _law(problem: Problem) -> Law:
-    if problem.dimension > 1:
-        raise ValueError(
-            f"the exact distribution needs a problem in one dimension, not {problem.dimension}: "
-            "use iwstats.simulate"
-        )
-    source, target = problem.source_domain, problem.target_domain
-    check_overlap(source, target)
-    return law_of(UnivariateTerm(source, target, problem.theta, problem.slope, problem.loss))
+    return problem.terms.points.law
 
 
 @np.errstate(all="ignore")

@@ -8,17 +8,16 @@ import numpy as np
 from scipy import special
 
 from iwstats.arrays import Floats
+from iwstats.theory.law import Law, Segments
 from iwstats.theory.quadrature import log_sum
-from iwstats.theory.term import Moments, Term
+from iwstats.theory.term import NEAR_ORDER_ONE, Moments, Nodes, Points, Term, divergence_from_growth
 
 # Terms that differ by less than this share of their size differ by the rounding of w ℓ.
 _ROUNDING = 1e-15
-# Within this of order 1, the logarithm of E w^order would lose the divergence's digits.
-_NEAR_ONE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class FiniteTerm(Term):
+class FiniteTerm(Term, Points):
     """The term of a row that is drawn with the given probability."""
 
     probabilities: Floats
@@ -63,7 +62,20 @@ class FiniteTerm(Term):
         if order == math.inf:
             return max(float(log_weights.max()), 0.0)
         shares, tilt = self.probabilities * self.weights, order - 1
-        if abs(tilt) > _NEAR_ONE:
+        if abs(tilt) > NEAR_ORDER_ONE:
             return max(float(log_sum(tilt * log_weights, shares)) / tilt, 0.0)
         growth = float(np.sum(shares * log_weights * special.exprel(tilt * log_weights)))
-        return max(math.log1p(tilt * growth) / tilt if tilt else growth, 0.0)
+        return divergence_from_growth(growth, tilt)
+
+    def nodes(self, near: Floats | None = None) -> Nodes:
+        return self._nodes
+
+    @cached_property
+    def _nodes(self) -> Nodes:
+        return Nodes.sorted(np.log(self.probabilities), np.log(self.weights), self.loss)
+
+    @cached_property
+    def law(self) -> Law:
+        values, row_values = np.unique(self.values, return_inverse=True)
+        atoms = Segments(values, values, np.bincount(row_values, self.probabilities))
+        return Law(atoms, Segments(*np.zeros((3, 0))), (float(values[0]), float(values[-1])))

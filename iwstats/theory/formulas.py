@@ -1,12 +1,22 @@
 """The risk, the moments of its estimators, and the measures of a shift."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from iwstats import validation
 from iwstats.definitions.problem import ShiftProblem, as_problem
-from iwstats.theory.term import Moments, Term
+from iwstats.theory.self_normalized import self_normalized_moments
+from iwstats.theory.term import Moments, Terms
+
+# The estimators whose moments are known exactly.
+ESTIMATORS: dict[str, Callable[[Terms, int], Moments]] = {
+    "weighted": lambda terms, n: terms.weighted.moments(n),
+    "self_normalized": self_normalized_moments,
+    "target": lambda terms, n: terms.target.moments(n),
+    "unweighted": lambda terms, n: terms.unweighted.moments(n),
+}
 
 
 @np.errstate(all="ignore")
@@ -26,25 +36,27 @@ def target_risk(problem: ShiftProblem) -> float:
 def moments(problem: ShiftProblem, n: int = 1, *, estimator: str = "weighted") -> Moments:
     """The mean, variance and skewness of a risk estimate from `n` points.
 
-    With m_k = E_S[(w ℓ)^k] they are m₁, (m₂ - m₁²) / n and
+    With m_k = E_S[(w ℓ)^k], those of the weighted estimate are m₁, (m₂ - m₁²) / n and
     (m₃ - 3 m₁ m₂ + 2 m₁³) / ((m₂ - m₁²)^(3/2) √n).
 
     Parameters
     ----------
     estimator
-        "weighted", the mean of w ℓ over source points; "target", the mean of ℓ over target
-        points; or "unweighted", the mean of ℓ over source points.
+        "weighted", the mean of w ℓ over source points; "self_normalized", Σ w ℓ / Σ w, for a
+        population or a problem in one dimension; "target", the mean of ℓ over target points; or
+        "unweighted", the mean of ℓ over source points.
 
     Examples
     --------
     >>> from iwstats import Problem
     >>> moments(Problem.paper(), 4)
     Moments(mean=0.761267..., variance=0.036503..., skewness=inf)
+    >>> moments(Problem.paper(), 8, estimator="self_normalized")
+    Moments(mean=0.784714..., variance=0.027803..., skewness=0.18849...)
     """
     n = validation.count("n", n)
-    validation.choice("estimator", estimator, ("weighted", "target", "unweighted"))
-    term: Term = getattr(as_problem(problem).terms, estimator)
-    return term.moments(n)
+    validation.choice("estimator", estimator, ESTIMATORS)
+    return ESTIMATORS[estimator](as_problem(problem).terms, n)
 
 
 @np.errstate(all="ignore")
@@ -95,5 +107,4 @@ def renyi_divergence(problem: ShiftProblem, order: float) -> float:
 @np.errstate(all="ignore")
 def rarity(problem: ShiftProblem, order: int) -> float:
     """m₂ₖ / mₖ² at k = order: the moment rests on about one source point in this many."""
-    term = as_problem(problem).terms.weighted
-    return float(np.exp(term.log_moment(2 * order) - 2 * term.log_moment(order)))
+    return problem.rarity(order)

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from iwstats.arrays import Floats
+from iwstats.definitions.losses import LABELS
 from iwstats.definitions.problem import UndecidedError
-from iwstats.theory.losses import LABELS, unit
-from iwstats.theory.quadrature import around, panels
+from iwstats.theory.quadrature import Rule, around, panels
 from iwstats.theory.univariate import UnivariateTerm
 
 Indices = NDArray[np.intp]
@@ -22,7 +22,7 @@ _CDF_ERROR = 5e-7  # allowed to one segment
 _MOST_CELLS = 200_000
 _OUTWARD, _INWARD = 2.0 ** np.arange(330), 0.5 ** np.arange(900)
 # Lobatto's five points, drawn in from the ends, where a loss or a density may jump.
-_RULE = (
+_RULE = Rule(
     np.array([-1 + 1e-10, -math.sqrt(3 / 7), 0, math.sqrt(3 / 7), 1 - 1e-10]),
     np.array([9, 49, 64, 49, 9]) / 90,
 )
@@ -118,7 +118,7 @@ def _ends(term: UnivariateTerm) -> Floats:
     outward = around(np.array([centre]), spread * _OUTWARD)
     inward = around(np.array(term.source.poles), spread * _INWARD)
     points = np.concatenate([term.breaks, outward, inward])
-    return np.unique(np.clip(points, *term.source.univariate.support()))
+    return np.unique(np.clip(points, *term.source.support))
 
 
 def _sample(term: UnivariateTerm, cells: Floats) -> tuple[Floats, Floats]:
@@ -126,7 +126,7 @@ def _sample(term: UnivariateTerm, cells: Floats) -> tuple[Floats, Floats]:
     x, weights = panels(cells[0], cells[1], _RULE)
     log_mass, size = term.parts(x, cells[2][:, None])
     mass = np.nan_to_num(weights * np.exp(log_mass), posinf=0.0)
-    return mass, np.minimum(np.nan_to_num(unit(term.loss) * np.exp(size)), 1e290)
+    return mass, np.minimum(np.nan_to_num(term.unit * np.exp(size)), 1e290)
 
 
 def _refine(term: UnivariateTerm, cells: Floats, mass: Floats, z: Floats) -> tuple[Floats, Floats]:

@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 from iwstats.arrays import Floats
-from iwstats.theory.losses import KINKS, log_loss
+from iwstats.definitions.losses import Loss
 from iwstats.theory.quadrature import BELL, around, panels
-from iwstats.theory.shift import Shift
+from iwstats.theory.shift import Linear, Shift
 
 _GRID = np.arange(-38.0, 39, 2)  # the normal density underflows past this
 _BELL = around(np.zeros(1), BELL)
@@ -21,16 +21,16 @@ _STEPS = np.array([-2, -0.4, 0, 0.4, 2])  # far out, the density falls fast besi
 def moments_about(
     log_mean: float,
     shift: Shift,
-    score: tuple[float, Floats],
-    latent: tuple[float, Floats],
-    loss: str,
+    score: Linear,
+    latent: Linear,
+    loss: Loss,
 ) -> tuple[float, float, float]:
     """E D, E D² and E D³ for D = term / exp(log_mean) - 1.
 
     `score` and `latent` are theta · x and slope · x, each as an intercept and a gradient in z.
     """
     # The label is the sign of slope · x + noise, so the noise is one more coordinate.
-    directions = np.array([[*score[1], 0], [*latent[1], 1]]).T
+    directions = np.array([[*score.gradient, 0], [*latent.gradient, 1]]).T
     basis, ((spread, along), (_, across), *_) = np.linalg.qr(directions, mode="complete")
     curvature, basis = shift.excess / shift.ratio, basis[:-1]
     rest = basis[:, 2:]
@@ -38,14 +38,14 @@ def moments_about(
     basis[:, 2:] = rest @ rotation
     hessian, gradient = basis.T * curvature @ basis, shift.offset / shift.ratio @ basis
 
-    kinks, boundary = (np.array(KINKS) - score[0]) / spread, np.array([-latent[0] / along])
+    kinks, boundary = (loss.turns - score.intercept) / spread, np.array([-latent.intercept / along])
     breaks = np.append(kinks, around(boundary, BELL * across / along))
     s, s_mass = _normal(np.union1d(_GRID, breaks[np.abs(breaks) < _GRID.max()]))
     s, s_mass = s[:, None], s_mass[:, None]
-    flip = -(latent[0] + along * s) / across
+    flip = -(latent.intercept + along * s) / across
     grid = np.broadcast_to(_BELL, (len(s), len(_BELL)))
     t, t_mass = _normal(np.sort(np.hstack([grid, flip + _STEPS])))
-    label = np.sign(latent[0] + along * s + across * t)
+    label = np.sign(latent.intercept + along * s + across * t)
 
     def quadratic(form: Floats) -> Floats:
         """The form at (1, s, t)."""
@@ -64,7 +64,7 @@ def moments_about(
     third = quadratic(pulls * 6 * bends / (one * two * three) @ pulls.T)
     third += np.log1p(bends**3 * (2 - 3 * bends) / (one**3 * three)).sum()
 
-    logs = first / 2 + log_loss(loss, label * (score[0] + spread * s)) - log_mean
+    logs = first / 2 + loss.log_of_margin(label * (score.intercept + spread * s)) - log_mean
     mean, gap, scatter = np.exp(logs), np.expm1(logs), np.expm1(second / 2)
     variance = mean**2 * scatter
     lean = mean**3 * (scatter**2 * (3 + scatter) + (1 + scatter) ** 3 * np.expm1(third / 2))

@@ -12,6 +12,14 @@ _ROUNDING = 1e-13
 
 
 @dataclass(frozen=True)
+class Linear:
+    """A linear function of a shift's coordinates z."""
+
+    intercept: float
+    gradient: Floats
+
+
+@dataclass(frozen=True)
 class Shift:
     """x = source mean + axes @ z, where z is N(0, I) in the source.
 

@@ -3,9 +3,18 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from iwstats.arrays import Floats
+from iwstats.theory.quadrature import log_sum
+
+if TYPE_CHECKING:
+    from iwstats.theory.law import Law
+
+# Within this of order 1, the logarithm of E w^order would lose a divergence's digits.
+NEAR_ORDER_ONE = 0.01
 # Under these gaps between log moments, sums of raw moments would cancel to noise.
 _SECOND_CANCELS, _THIRD_CANCELS = 1e-2, 0.1
 # A variance under this share of the mean square about a rounded mean is that rounding.
@@ -49,9 +58,43 @@ class Term(ABC):
         """ln E[w^order] / (order - 1), with its limits at the orders 1 and inf."""
 
 
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """Source points that stand for them all, in order of weight. Weights are known up to a factor.
+
+    Those of no weight are left out, and `weightless` is their mass.
+    """
+
+    log_mass: Floats
+    log_weight: Floats
+    loss: Floats
+    weightless: float
+
+    @classmethod
+    def sorted(cls, log_mass: Floats, log_weight: Floats, loss: Floats) -> "Nodes":
+        log_mass = log_mass - log_sum(log_mass)
+        order = np.argsort(log_weight)
+        weightless, order = np.split(order, [np.count_nonzero(log_weight == -np.inf)])
+        rest = float(np.exp(log_mass[weightless]).sum())
+        return cls(log_mass[order], log_weight[order], loss[order], rest)
+
+
+class Points(ABC):
+    """The joint law of the weight and the loss at a source point."""
+
+    @property
+    @abstractmethod
+    def law(self) -> "Law":
+        """The law of their product."""
+
+    @abstractmethod
+    def nodes(self, near: Floats | None = None) -> Nodes:
+        """Nodes for functions of ln w that change fast only near these sorted levels."""
+
+
 @dataclass(frozen=True)
 class Terms:
-    """A problem's term for each estimator that is a plain mean.
+    """All that the theory knows of a problem.
 
     Attributes
     ----------
@@ -61,11 +104,17 @@ class Terms:
         ℓ at a target point.
     unweighted
         ℓ at a source point.
+    weight
+        w alone at a source point.
+    points
+        w and ℓ together, for what is not a plain mean's moment.
     """
 
     weighted: Term
     target: Term
     unweighted: Term
+    weight: Term
+    points: Points
 
 
 class PositiveTerm(Term):
@@ -128,3 +177,8 @@ class PositiveTerm(Term):
             return log_variance, math.inf
         central_share = 1 - 3 * np.exp(second - third) + 2 * np.exp(-third)
         return log_variance, central_share * np.exp(third - 1.5 * log_variance)
+
+
+def divergence_from_growth(growth: float, tilt: float) -> float:
+    """The Rényi divergence of order 1 + tilt, from E_T (w^tilt - 1) / tilt."""
+    return max(math.log1p(tilt * growth) / tilt if tilt else growth, 0.0)

@@ -102,15 +102,21 @@ def test_the_theory_refuses_a_gap_in_the_source():
         (lambda: theory.moments(PAPER, 2.5), "n must be a whole number, not 2.5"),
         (
             lambda: theory.moments(PAPER, estimator="plain"),
-            "estimator must be one of weighted, target, unweighted, not 'plain'",
+            "estimator must be one of weighted, self_normalized, target, unweighted, not 'plain'",
         ),
         (lambda: theory.has_moment(PAPER, 0), "order must be above 0, not 0"),
         (lambda: theory.has_moment(PAPER, inf), "order must be a finite number, not inf"),
         (lambda: theory.renyi_divergence(PAPER, 0), "order must be above 0, not 0"),
         (lambda: theory.renyi_divergence(PAPER, -inf), "order must be a finite number, not -inf"),
         (lambda: theory.renyi_divergence(PAPER, nan), "order must be a finite number, not nan"),
-        (lambda: theory.target_risk(None), "problem must be an iwstats.Problem, not a NoneType"),
-        (lambda: theory.tail_index("paper"), "problem must be an iwstats.Problem, not a str"),
+        (
+            lambda: theory.target_risk(None),
+            "problem must be an iwstats.Problem or Population, not a NoneType",
+        ),
+        (
+            lambda: theory.tail_index("paper"),
+            "problem must be an iwstats.Problem or Population, not a str",
+        ),
     ],
 )
 def test_bad_input_names_its_cause(call, message):

@@ -7,7 +7,6 @@ from scipy import linalg, stats
 
 from iwstats import Problem, theory
 from iwstats.definitions.losses import LOSSES
-from iwstats.theory.gaussian import GaussianTerm, _Marginal
 
 import quadrature
 
@@ -153,51 +152,6 @@ def test_moments_just_under_the_index(loss):
     variance = 1 / 2 if loss in ("zero_one", "hinge") else 2 / 3
     problem = narrow(sqrt(variance) + 1e-5, loss=loss)
     assert moments(problem) == close(quadrature.moments(problem, FAR))
-
-
-def bell(centre, spread):
-    return [centre + spread * step for step in (-12, -8, -5, -2.5, 0, 2.5, 5, 8, 12)]
-
-
-def ladder(centre, width, rungs):
-    return [centre + side * width * 3.0 ** (k - 3) for side in (-1, 0, 1) for k in range(rungs)]
-
-
-# The panels overlap so much that moments alone would not show that one set is out of place.
-# In each case theta · x is 3 + spread · t, and the order is 2.
-@pytest.mark.parametrize(
-    ("loss", "spread", "line", "expected"),
-    [
-        (
-            "squared",
-            0.5,
-            {"pull": 0.5, "precision": 0.25, "bias": 0, "gain": 0},
-            [*bell(2, 2), *ladder(-6, 1, 7)],
-        ),
-        (
-            "zero_one",
-            0.5,
-            {"pull": 1, "precision": -0.25, "bias": 0.5, "gain": 2.5},
-            [*bell(-0.25 / 6, 6**-0.5), *bell(-0.2, 0.4), *ladder(-6, 0.4, 7)],
-        ),
-        (
-            "hinge",
-            4,
-            {"pull": 8, "precision": 0, "bias": 6, "gain": -2},
-            [*bell(5, 0.5), *bell(3, 0.5), *ladder(-1, 0.25, 8), *ladder(-0.5, 0.25, 8)],
-        ),
-        (
-            "logistic",
-            0.5,
-            {"pull": 0.25, "precision": 1 / 256, "bias": 0, "gain": 0},
-            [*bell(-192, 16), *bell(64, 16), *bell(320, 16), *ladder(-6, 1, 10)],
-        ),
-    ],
-)
-def test_panels_frame_each_peak_the_label_and_each_kink(loss, spread, line, expected):
-    domain = Problem.paper(target=stats.norm(3, spread)).target_domain.gaussian
-    term = GaussianTerm(domain, domain, np.ones(1), np.ones(1), loss)
-    assert term._breaks(_Marginal(constant=0, **line), 2) == close(np.unique(expected), rel=1e-13)
 
 
 def general(dimension, loss, size=1.0):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from iwstats.definitions.losses import LOSSES
-from iwstats.theory.losses import log_loss, unit
 
 import quadrature
 
@@ -16,7 +15,9 @@ quiet = np.errstate(all="ignore")
 def test_each_loss_is_its_definition(loss):
     margins = np.array([-800, -41, -3, -1, -0.5, 0, 1e-9, 0.5, 1, 1.5, 3, 25, 39, 41, 600])
     expected = [quadrature.LOSSES[loss](margin) for margin in margins]
-    assert unit(loss) * np.exp(log_loss(loss, margins)) == pytest.approx(expected, rel=1e-13, abs=0)
+    record = LOSSES[loss]
+    for found in record.of_margin(margins), record.unit * np.exp(record.log_of_margin(margins)):
+        assert found == pytest.approx(expected, rel=1e-13, abs=0)
 
 
 @pytest.mark.parametrize(
@@ -32,4 +33,4 @@ def test_each_loss_is_its_definition(loss):
 )
 @quiet
 def test_extreme_margins_keep_their_digits(loss, margin, expected):
-    assert log_loss(loss, np.array(margin)) == pytest.approx(expected, rel=1e-14, abs=0)
+    assert LOSSES[loss].log_of_margin(np.array(margin)) == pytest.approx(expected, rel=1e-14, abs=0)

@@ -7,7 +7,6 @@ from scipy import special, stats
 
 from iwstats import Problem, theory
 from iwstats.definitions.losses import LOSSES
-from iwstats.theory.univariate import UnivariateTerm
 
 import quadrature
 
@@ -266,53 +265,3 @@ def test_renyi_divergence_keeps_its_digits_near_order_one(tilt):
 @pytest.mark.parametrize("domain", [stats.t(2), stats.uniform()], ids=name)
 def test_a_domain_does_not_diverge_from_itself(domain, order):
     assert 0 <= theory.renyi_divergence(Problem(domain, domain), order) < 1e-12
-
-
-def term(problem):
-    domains = problem.source_domain, problem.target_domain
-    return UnivariateTerm(*domains, problem.theta, problem.slope, problem.loss)
-
-
-def test_parts_are_the_joint_density_and_the_term():
-    source, target, x = stats.laplace(), stats.uniform(0, 2), np.array([0.5, 3])
-    with np.errstate(all="ignore"):
-        mass, size = term(Problem(source, target, 2, slope=3)).parts(x, -1)
-    assert np.exp(mass) == close(source.pdf(x) * stats.norm.cdf(-3 * x))
-    assert np.exp(size) == close([exp(0.5) * 2**2, 0])
-
-
-def test_breaks_mark_the_domains_the_loss_and_the_label():
-    problem = Problem(stats.laplace(0.1), stats.uniform(0.3, 0.01), theta=1 / 64, slope=1024)
-    landmarks = {*problem.source_domain.landmarks, *problem.target_domain.landmarks}
-    margins = {kink + step for kink in (-1, 0, 1) for step in (-16, -4, -1, 0, 1, 4, 16)}
-    labels = {sign * 2**power / 1024 for sign in (1, -1) for power in range(5)}
-    assert term(problem).breaks.tolist() == sorted(landmarks | {64 * m for m in margins} | labels)
-    assert term(problem.replace(theta=0, slope=0)).breaks.tolist() == sorted(landmarks | {0})
-
-
-class Fading(stats.rv_continuous):
-    """The Laplace distribution, with a log density that underflows as most of SciPy's do."""
-
-    def _pdf(self, x):
-        return np.exp(-np.abs(x)) / 2
-
-    def _ppf(self, q):
-        return stats.laplace.ppf(q)
-
-
-@pytest.mark.parametrize(
-    ("source", "target", "ends"),
-    [
-        (stats.laplace(), stats.laplace(), [-(2.0**329), 2.0**329]),
-        # Rounding of x must not blur the distance to an edge, but a tail needs a few points.
-        (stats.norm(), stats.uniform(1, 1), [1 + 2**-26, 2 - 2**-25]),
-        (stats.norm(), stats.uniform(2**30, 1), [2**30 + 2**-6, 2**30 + 1 - 2**-6]),
-        # The density at 512 is exp(-512 / scale) / 2, which has lost digits under exp(-706).
-        (Fading()(0, 512 / 705), stats.laplace(), [-512, 512]),
-        (Fading()(0, 512 / 706), stats.laplace(), [-256, 256]),
-        (stats.laplace(0, 512 / 726), stats.laplace(), [-(2.0**329), 2.0**329]),
-    ],
-    ids=name,
-)
-def test_tails_are_read_only_as_far_as_the_densities_keep_their_digits(source, target, ends):
-    assert [x[-1] for x, _ in term(Problem(source, target))._ladders] == ends
