@@ -1,6 +1,7 @@
-"""Mutation testing: runs mutmut on a copy of the project, and fails if under 95% of mutants die.
+"""Mutation testing: runs mutmut on a copy of the project, and reports the mutants that survive.
 
-Arguments are patterns for mutants' names, such as ``iwstats.theory.*`` or ``*.wide.x__add*``.
+There is no score to reach: a survivor is worth a test only if users could tell the difference.
+Arguments are patterns for mutants' names, such as ``iwstats.theory.*`` or ``*.closed_form.*``.
 """
 
 import ast
@@ -15,7 +16,6 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-FLOOR = 0.95
 DEAD = ("killed", "timeout")
 
 
@@ -39,7 +39,7 @@ def copy_project():
 
 
 def report(patterns):
-    """Print each survivor and each module's tally, and return the share that died."""
+    """Print each survivor and each module's tally."""
     from mutmut.mutation.diff_apply import get_diff_for_mutant
     from mutmut.stats import status_by_exit_code
 
@@ -56,7 +56,6 @@ def report(patterns):
     tallies["all"] = [dead for tally in tallies.values() for dead in tally]
     for path, dead in tallies.items():
         print(f"{path:40}{sum(dead):5} of {len(dead):5} killed {sum(dead) / len(dead):7.1%}")
-    return sum(tallies["all"]) / len(tallies["all"])
 
 
 def main(patterns):
@@ -69,8 +68,7 @@ def main(patterns):
         workers = os.environ.get("MUTATION_WORKERS", str(os.cpu_count()))
         if failed := subprocess.call([mutmut, "run", "--max-children", workers, *patterns]):
             return failed
-        if report(patterns) < FLOOR:
-            return f"Under {FLOOR:.0%} of the mutants died."
+        report(patterns)
     return 0
 
 

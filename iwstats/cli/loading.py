@@ -30,13 +30,16 @@ Function = Callable[..., Any]
 @contextmanager
 def loaded(*names: str) -> Iterator[list[Function]]:
     """The named estimators. Meanwhile, whatever is printed goes to standard error."""
+    # Imported here, so that the command line starts without numba.
+    from iwstats.estimators.table import OURS
+
     with prints_diverted(), fresh_imports() as neighbours:
         folders = {name: _folders(name) for name in names if name not in OURS}
         take_turns = len(set(folders.values())) > 1
         functions = []
         for name in names:
             if name in OURS:
-                functions.append(getattr(importlib.import_module("iwstats.estimators"), name))
+                functions.append(OURS[name].function)
                 continue
             neighbours.switch(folders[name])
             function = _load(name)
@@ -49,6 +52,8 @@ def loaded(*names: str) -> Iterator[list[Function]]:
 
 def _file(name: str) -> Path | None:
     """The file in an estimator's name, or None if it names a module."""
+    from iwstats.estimators.table import OURS
+
     # The last colon, because a Windows path has one too.
     place, _, attribute = name.rpartition(":")
     if not place or not all(map(str.isidentifier, attribute.split("."))):

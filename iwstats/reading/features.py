@@ -1,8 +1,9 @@
 """The features that a labelled and an unlabelled table share."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,8 @@ _IDENTIFIER = re.compile(
 # In fewer rows than this, the values of a real feature may well all differ.
 _ENOUGH_ROWS = 10
 _MISSING = ["", "na", "n/a", "nan", "null", "none", "-", "?", "#n/a"]
+_DATE = r"\d{4}-\d\d-\d\d"
+Kind = Literal["number", "category", "date"]
 
 
 @dataclass(frozen=True)
@@ -34,30 +37,50 @@ class FeatureNames:
 
 @dataclass(frozen=True)
 class Features:
-    """The names of the features, by kind, and why each other column is none."""
+    """The kind of each feature, and why each other column is none."""
 
-    numeric: list[str] = field(default_factory=list)
-    categorical: list[str] = field(default_factory=list)
+    kinds: dict[str, Kind]
     left_out: dict[str, str] = field(default_factory=dict)
 
-    @property
-    def names(self) -> list[str]:
-        return self.numeric + self.categorical
+    def named(self, kind: Kind) -> list[str]:
+        return [name for name, its_kind in self.kinds.items() if its_kind == kind]
 
     def read(self, table: Table) -> pd.DataFrame:
         """Their values in a table."""
 
-        def columns(names: list[str]) -> list[int]:
-            return [Role("--feature", name).column(table.names) for name in names]
+        def of_kind(kind: Kind, read: Callable[[list[int]], list[pd.Series]]) -> Iterator[Any]:
+            names = self.named(kind)
+            columns = [Role("--feature", name).column(table.names) for name in names]
+            return zip(names, read(columns) if columns else [], strict=True)
 
-        numbers = table.numbers(columns(self.numeric)) if self.numeric else []
-        for values in numbers:
-            numerals.refuse(values, ~np.isfinite(values), "a feature must be finite, not {}")
-        texts = table.texts(columns(self.categorical)) if self.categorical else []
-        for cells in texts:
-            numerals.refuse_empty(cells)
-        categories = [cells.astype("category") for cells in texts]
-        return pd.DataFrame(dict(zip(self.names, numbers + categories, strict=True)))
+        found = {name: _finite(values) for name, values in of_kind("number", table.numbers)}
+        found |= {name: as_labels(cells) for name, cells in of_kind("category", table.texts)}
+        found |= {name: _as_dates(cells) for name, cells in of_kind("date", table.texts)}
+        return pd.DataFrame({name: found[name] for name in self.kinds})
+
+    def unseen(self, x: pd.DataFrame, x_target: pd.DataFrame) -> Iterator[str]:
+        """Notes on categories that only the target has, which may be other spellings."""
+        for name in self.named("category"):
+            if new := list(x_target[name].cat.categories.difference(x[name].cat.categories)):
+                yield f"In column {name!r}, no labelled row has {listed(new)}."
+
+
+def as_labels(cells: pd.Series) -> pd.Series:
+    """Cells as categories, alike however their accents are encoded."""
+    numerals.refuse_empty(cells)
+    return cells.str.normalize("NFKC").astype("category")
+
+
+def _finite(values: pd.Series) -> pd.Series:
+    numerals.refuse(values, ~np.isfinite(values), "a feature must be finite, not {}")
+    return values
+
+
+def _as_dates(cells: pd.Series) -> pd.Series:
+    """Dates as days since 1970."""
+    dates = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
+    numerals.refuse(cells, dates.isna(), "{!r} is not a date such as 2024-12-31")
+    return (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
 
 
 def choose_features(
@@ -65,48 +88,42 @@ def choose_features(
 ) -> Features:
     """The features that the user named, or else all the shared columns that can be one.
 
-    `taken` says of some columns of `labelled` what else they are, such as "the loss".
+    `taken` says of some columns of `labelled` what else they are, such as "a loss".
     """
     names = labelled.names
     categorical = {Role("--categorical", name).column(names) for name in given.categorical}
     ignored = {Role("--ignore", name).column(names) for name in given.ignored}
     explicit = {Role("--feature", name).column(names) for name in given.chosen} | categorical
     columns = sorted(explicit) if given.chosen else list(range(len(names)))
-    features = Features()
+    kinds: dict[str, Kind] = {}
+    left_out = {}
     for column, cells in zip(columns, labelled.texts(columns, SAMPLED_ROWS), strict=True):
-        name = names[column]
         if column in ignored:
-            features.left_out[name] = "--ignore"
-        elif column not in explicit and (
-            reason := taken.get(column) or _unfit(cells, target.names)
-        ):
-            features.left_out[name] = reason
-        elif column in categorical or not _holds_numbers(cells):
-            features.categorical.append(name)
+            left_out[cells.name] = "--ignore"
+        elif column not in explicit and (why := taken.get(column) or _unfit(cells, target.names)):
+            left_out[cells.name] = why
         else:
-            features.numeric.append(name)
-    if not features.names:
+            kinds[cells.name] = "category" if column in categorical else _kind(cells)
+    if not kinds:
         raise ValueError(
             f"the files share no feature; the target has {listed(target.names)}: "
             "name the features with --feature"
         )
-    return features
+    return Features(kinds, left_out)
 
 
 def named_features(table: Table, names: Sequence[str]) -> Features:
     """These columns as features, each of the kind that its cells show."""
-    features = Features()
-    columns = [Role("--x", name).column(table.names) for name in dict.fromkeys(names)]
-    for cells in table.texts(columns, SAMPLED_ROWS):
-        kind = features.numeric if _holds_numbers(cells) else features.categorical
-        kind.append(cells.name)
-    return features
+    columns = [Role("--x", name).column(table.names) for name in names]
+    return Features({cells.name: _kind(cells) for cells in table.texts(columns, SAMPLED_ROWS)})
 
 
-def _holds_numbers(cells: pd.Series) -> bool:
-    """True of most cells is enough, so that a typing error is refused and makes no category."""
+def _kind(cells: pd.Series) -> Kind:
+    """What most of the cells are, so that a typing error is refused and makes no category."""
     filled = cells[~cells.str.lower().isin(_MISSING)]
-    return bool(2 * numerals.is_numeral(filled).sum() >= len(filled))
+    if 2 * numerals.is_numeral(filled).sum() >= len(filled):
+        return "number"
+    return "date" if 2 * filled.str.match(_DATE).sum() >= len(filled) else "category"
 
 
 def _unfit(cells: pd.Series, target_names: Sequence[str]) -> str | None:
@@ -123,9 +140,15 @@ def _unfit(cells: pd.Series, target_names: Sequence[str]) -> str | None:
             f"both files have a column {name!r}: give --weight or --log-weight if it holds "
             "importance weights, or else name the features with --feature"
         )
+    if (cells == "").all():
+        return "empty"
+    kind = _kind(cells)
+    if kind == "date":
+        # The target's rows are often simply the later ones, which no weight could make up for.
+        return "a date"
     if not cells.is_unique or len(cells) < _ENOUGH_ROWS:
         return None
-    if not _holds_numbers(cells):
+    if kind == "category":
         return "different in every row"
     if cells.str.fullmatch(r"\d+(\.0)?").all():
         raise ValueError(

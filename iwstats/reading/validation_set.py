@@ -8,9 +8,8 @@ from typing import BinaryIO
 import pandas as pd
 
 from iwstats.reading.columns import Role
-from iwstats.reading.features import FeatureNames, Features, choose_features
+from iwstats.reading.features import FeatureNames, Features, as_labels, choose_features
 from iwstats.reading.losses import UsualLosses, checked_loss
-from iwstats.reading.numerals import refuse_empty
 from iwstats.reading.table import Table, errors_in, read_table
 from iwstats.reading.weights import WeightColumn
 
@@ -73,7 +72,7 @@ def read_validation_set(
         x = features.read(table)
     with errors_in(target.name):
         x_target = features.read(unlabelled)
-    notes = found.notes + _notes(unlabelled, target)
+    notes = [*found.notes, *_notes(unlabelled, target), *features.unseen(x, x_target)]
     return replace(found, features=features, x=x, x_target=x_target, notes=notes)
 
 
@@ -86,8 +85,7 @@ def _read_labelled(table: Table, wanted: Wanted, has_weights: bool) -> Validatio
     losses = {loss.name: checked_loss(loss, wanted.bounds) for loss in numbers[: len(loss_columns)]}
     groups = None
     if group_columns := _group_columns(table, wanted):
-        (groups,) = table.texts(group_columns)
-        refuse_empty(groups)
+        groups = as_labels(*table.texts(group_columns))
     found = ValidationSet(losses, groups, table.notes)
     if not has_weights:
         return found

@@ -40,7 +40,7 @@ def command(tmp_path, monkeypatch, capfd):
 def write(tmp_path):
     def write_file(name, text):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
+        (tmp_path / name).write_text(text, "utf-8")
         return tmp_path / name
 
     return write_file

@@ -167,6 +167,7 @@ def test_target_rows_give_what_estimate_weights_gives(command, shifted):
         ("rownames", range(40), ""),
         ("PatientID", np.arange(40) // 2, ""),
         ("file", [f"{row}.png" for row in range(40)], ""),
+        ("day", ["2024-01-01", "2024-01-02"] * 20, ""),
         ("height", LOSS, "--ignore height"),
     ],
 )
@@ -210,3 +211,17 @@ def test_a_weight_column_of_both_files_gives_the_target_weights(command, write):
 def test_closed_standard_input_gets_one_line(command, monkeypatch):
     monkeypatch.setattr("sys.stdin", None)
     assert "standard input is closed" in command("diagnose -").error
+
+
+def test_a_date_that_is_named_counts_as_a_number(command, shifted):
+    line = "diagnose a.csv --target b.csv --json --feature age --feature day"
+    shifted(day=[f"1970-01-0{1 + row % 5}" for row in range(40)])
+    as_dates = command(line).json
+    shifted(day=[row % 5 for row in range(40)])
+    assert as_dates == command(line).json
+
+
+def test_categories_match_by_their_letters_or_are_named(command, write):
+    write("a.csv", csv(loss=LOSS, city=["Zu\u0308rich", "Paris"] * 20))
+    write("b.csv", csv(city=["Z\u00fcrich", "Paris", "PARIS"] * 20))
+    assert command("diagnose a.csv --target b.csv").err.endswith("no labelled row has 'PARIS'.\n")

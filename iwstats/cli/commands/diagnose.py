@@ -144,15 +144,15 @@ def _figures(diagnosis: "Diagnosis", data: "ValidationSet") -> dict[str, Any]:
 
 def _features_as_json(features: "Features", balance: Any) -> dict[str, Any]:
     return {
-        "features": features.names,
-        "categorical": features.categorical,
+        "features": list(features.kinds),
+        "categorical": features.named("category"),
         "left_out": features.left_out,
         "balance": balance.to_dict("index"),
     }
 
 
 def _features_as_text(features: "Features", balance: Any) -> str:
-    used = features.numeric + [f"{name} (categories)" for name in features.categorical]
+    used = [name + " (categories)" * (kind == "category") for name, kind in features.kinds.items()]
     sentences = [f"Features used: {', '.join(used)}."]
     if left_out := [f"{name or 'unnamed'} ({why})" for name, why in features.left_out.items()]:
         sentences.append(f"Left out: {', '.join(left_out)}.")
