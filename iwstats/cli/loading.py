@@ -7,7 +7,6 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import reduce
 from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
@@ -88,12 +87,11 @@ def _load(name: str) -> Function:
     place, _, attribute = name.rpartition(":")
     file = _file(name)
     try:
-        module = _run(file) if file else importlib.import_module(place)
+        found: object = _run(file) if file else importlib.import_module(place)
     except (Exception, SystemExit) as error:
         raise ValueError(f"cannot import {place}: {_describe(error)}") from None
-    found: Any = reduce(
-        lambda owner, part: getattr(owner, part, None), attribute.split("."), module
-    )
+    for part in attribute.split("."):
+        found = getattr(found, part, None)
     if not callable(found):
         raise ValueError(f"{place} has no function {attribute}")
     return found

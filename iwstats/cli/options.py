@@ -84,10 +84,10 @@ class InputFile(click.File):
         return super().convert(value, param, ctx)
 
 
-_Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
-def _option(name: str, metavar: str, text: str, **more: Any) -> dict[str, _Decorator]:
+def _option(name: str, metavar: str, text: str, **more: Any) -> dict[str, Decorator]:
     flag = f"--{name.replace('_', '-')}"
     return {name: click.option(flag, metavar=metavar, help=text, **more)}
 

@@ -48,7 +48,7 @@ class WeightColumn:
 
     @property
     def role(self) -> Role:
-        return Role(USUAL_WEIGHTS.option, *self._given()) if self.is_given else USUAL_WEIGHTS
+        return Role(USUAL_WEIGHTS.option, self._given()[0]) if self.is_given else USUAL_WEIGHTS
 
     def is_log(self, name: str) -> bool:
         """Whether the weights that come of the column of this name are logarithms."""

@@ -20,7 +20,7 @@ _SHOWN_BALANCE = 10
 _TEXT_WIDTH = 88
 
 
-def _column_option(*names: str, text: str, multiple: bool = False) -> Any:
+def _column_option(*names: str, text: str, multiple: bool = False) -> options.Decorator:
     return click.option(*names, metavar="COLUMN", help=text, multiple=multiple)
 
 
@@ -79,7 +79,7 @@ def diagnose(
     validation.number("--confidence", confidence, least=0.5, below=1)
     data = _read(file, target, **described)
     print_notes(data.notes)
-    weights = data.weights if data.features is None else _estimate_weights(data)
+    weights: Any = data.weights if data.features is None else _estimate_weights(data)
     shared: dict[str, Any] = {
         "target_weights": data.target_weights,
         "groups": data.groups,
