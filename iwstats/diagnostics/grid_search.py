@@ -145,6 +145,7 @@ def select_parameters(
     classifies = is_classifier(next(iter(models.values())))
     rule = _rule(loss, classifies)
     _check_rows(x=x, y=y, groups=groups, weights=weights)
+    validation.aligned(x=x, y=y, groups=groups, weights=weights)
     labels = _labels(y)
     folds = _folds(cv, labels, groups, classifies, rng)
     weights = estimate_weights(x, x_target) if weights is None else weights

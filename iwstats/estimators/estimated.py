@@ -1,6 +1,5 @@
 """`with_estimated_weights`: any estimator, run on weights estimated from each data set."""
 
-import inspect
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from iwstats import estimators
+from iwstats.definitions.estimator import parameters
 from iwstats.estimators.closed_form import weighted
 from iwstats.weighting import estimate_weights
 from iwstats.weighting.methods import as_weigher
@@ -48,7 +48,7 @@ def with_estimated_weights(
     as_weigher(method)  # refuses a wrong method now, and not in the middle of a run
     if not callable(estimator):
         raise ValueError(f"estimator must be a function f(loss, weights), not {estimator!r}")
-    wants_labels = "y" in _parameters(estimator)
+    wants_labels = "y" in parameters(estimator)
     return (_WithLabels if wants_labels else _WithoutLabels)(method, estimator)
 
 
@@ -57,7 +57,7 @@ class _WithEstimatedWeights:
 
     def __init__(self, method: Any, estimator: Callable[..., Any]) -> None:
         self.method, self.estimator = method, estimator
-        self._wanted = _parameters(estimator)
+        self._wanted = set(parameters(estimator))
 
     def _estimate(self, loss: ArrayLike, **data: Any) -> Any:
         weights = estimate_weights(data["x"], data["x_target"], self.method).source
@@ -77,13 +77,6 @@ class _WithoutLabels(_WithEstimatedWeights):
 class _WithLabels(_WithEstimatedWeights):
     def __call__(self, loss: ArrayLike, weights: ArrayLike, x: Any, y: Any, x_target: Any) -> Any:
         return self._estimate(loss, x=x, y=y, x_target=x_target)
-
-
-def _parameters(function: Callable[..., Any]) -> set[str]:
-    try:
-        return set(inspect.signature(function).parameters)
-    except ValueError:  # a compiled function may have no signature
-        return set()
 
 
 def _source(value: Any) -> str:

@@ -15,17 +15,33 @@ _LARGEST_LOG_WEIGHT = 230.0
 
 
 def weights_in_any_order(log_weights: Callable[[Features], Floats], features: Features) -> Floats:
-    """Weights that do not depend on the order of the rows, and are equal for equal rows.
+    """Weights that do not depend on the order of rows or columns, and are equal for equal rows.
 
     The method sees the rows sorted, which also spreads each fold evenly over them.
     """
-    values = np.column_stack([feature.values for feature in features.columns])
-    _, distinct = np.unique(values, axis=0, return_inverse=True)
-    distinct = distinct.ravel()
+    distinct = _row_ranks(features)
     order = np.lexsort([distinct, features.is_target])
     logs = log_weights(features.take(order))
     means = np.bincount(distinct[order], logs) / np.bincount(distinct)
     return np.exp(means.clip(-_LARGEST_LOG_WEIGHT, _LARGEST_LOG_WEIGHT))[distinct]
+
+
+def _row_ranks(features: Features) -> Indices:
+    """Each row's place among the distinct rows, sorted by the most varied column first."""
+
+    def by_content(ranks: Indices) -> tuple[int, bytes]:
+        return -ranks.max(), np.sort(ranks[features.is_target]).tobytes()
+
+    columns = sorted((_ranks(feature.values) for feature in features.columns), key=by_content)
+    rows = columns[0]
+    for column in columns[1:]:
+        if rows.max() + 1 < len(rows):  # there are ties left to break
+            rows = _ranks(rows * len(rows) + column)
+    return rows
+
+
+def _ranks(values: Floats | Indices) -> Indices:
+    return np.unique(values, return_inverse=True)[1]
 
 
 def largest_supported(source: Floats, target: Floats) -> float:

@@ -28,8 +28,11 @@ _TRUST_IN_EXPECTATION = 0.05
 _TRUST_IN_KIND = 2.0
 # Keeps the coefficients finite where a term separates the domains.
 _LARGEST_VARIANCE = 100.0
+# The variances need only be roughly right, so they get a fixed number of rounds.
 _REFITS = 2
 _UPDATES = 8
+# With domains of equal size, this is scikit-learn's default.
+_TOLERANCE = 2e-4
 
 
 def log_weights(features: Features) -> Floats:
@@ -40,7 +43,9 @@ def log_weights(features: Features) -> Floats:
     terms, is_target = expand(features), features.is_target
     if not terms.kinds.size:
         return np.zeros(len(is_target))
-    model = LogisticRegression(solver="newton-cholesky", warm_start=True)
+    # The solver tests a mean over all rows, in which a small domain would be lost.
+    tolerance = _TOLERANCE * min(is_target.mean(), 1 - is_target.mean())
+    model = LogisticRegression(solver="newton-cholesky", tol=tolerance, warm_start=True)
     # The terms are known to be finite, and the checks would take longer than a small fit.
     with config_context(assume_finite=True, skip_parameter_validation=True):
         scaled = _scale_by_priors(model, terms, is_target)
