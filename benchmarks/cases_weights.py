@@ -17,7 +17,7 @@ ALPHAS = np.logspace(-2, 3, 6)
 
 def domains(rows, features):
     rng = np.random.default_rng(0)
-    x, x_target = rng.normal(size=(2, max(int(rows), 400), features))
+    x, x_target = rng.normal(size=(2, max(int(rows), 100 * features), features))
     x[:, 0] = 0.3 + 0.9 * x[:, 0]
     return x, x_target, 5 + x[:, 0] + rng.normal(size=len(x))
 

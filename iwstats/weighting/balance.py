@@ -48,7 +48,7 @@ def _measures(feature: Feature) -> Iterator[tuple[Hashable, Floats]]:
     if others := len(feature.levels) - len(common):
         yield (
             f"{feature.name} = ({others:,} rarer values)",
-            np.isin(codes, common, invert=True) * 1.0,
+            np.where(np.isin(codes, common), 0.0, 1.0),
         )
 
 

@@ -23,7 +23,8 @@ def weights_in_any_order(log_weights: Callable[[Features], Floats], features: Fe
     order = np.lexsort([distinct, features.is_target])
     logs = log_weights(features.take(order))
     means = np.bincount(distinct[order], logs) / np.bincount(distinct)
-    return np.exp(means.clip(-_LARGEST_LOG_WEIGHT, _LARGEST_LOG_WEIGHT))[distinct]
+    weights: Floats = np.exp(means.clip(-_LARGEST_LOG_WEIGHT, _LARGEST_LOG_WEIGHT))
+    return weights[distinct]
 
 
 def _row_ranks(features: Features) -> Indices:

@@ -63,7 +63,7 @@ def _scale_by_priors(model: Any, terms: Terms, is_target: Flags) -> Floats:
     expected = np.array([_EXPECTED_VARIANCE[Kind(kind)] for kind in kinds])
     expected /= np.bincount(kinds)[kinds]
     of_kind, variances = expected, expected
-    scaled = terms.matrix * np.sqrt(variances)
+    scaled: Floats = terms.matrix * np.sqrt(variances)
     for _ in range(_REFITS):
         model.fit(scaled, is_target)
         coefficients = model.coef_[0] * np.sqrt(variances)
@@ -75,13 +75,18 @@ def _scale_by_priors(model: Any, terms: Terms, is_target: Flags) -> Floats:
             coefficients = covariance @ score
             # From 0 for a coefficient that its prior decides, to 1 for one that the data decide.
             measured = 1 - covariance.diagonal() / variances
-            seen = np.bincount(kinds, coefficients**2 * of_kind / variances)[kinds]
-            count = np.bincount(kinds, measured)[kinds]
-            of_kind = _blend(seen, count, expected, _TRUST_IN_EXPECTATION)
+            squares = _sum_over_kind(coefficients**2 * of_kind / variances, kinds)
+            count = _sum_over_kind(measured, kinds)
+            of_kind = _blend(squares, count, expected, _TRUST_IN_EXPECTATION)
             variances = _blend(coefficients**2, measured, of_kind, _TRUST_IN_KIND)
         scaled = terms.matrix * np.sqrt(variances)
         model.coef_ = (coefficients / np.sqrt(variances))[None]  # where the next fit starts
     return scaled
+
+
+def _sum_over_kind(values: Floats, kinds: Indices) -> Floats:
+    """For each term, the sum over all the terms of its kind."""
+    return np.bincount(kinds, values).astype(np.float64)[kinds]
 
 
 def _blend(squares: Floats, count: Floats, prior: Floats, trust: float) -> Floats:
@@ -94,4 +99,4 @@ def _information(matrix: Floats, probabilities: Floats) -> Floats:
     spread = probabilities * (1 - probabilities)
     centred = matrix - spread @ matrix / spread.sum()
     centred *= np.sqrt(spread)[:, None]
-    return centred.T @ centred
+    return np.asarray(centred.T @ centred)
