@@ -3,8 +3,12 @@ from . import testing as testing
 from . import theory as theory
 from .diagnostics import diagnose as diagnose
 from .diagnostics import select_model as select_model
+from .diagnostics.grid_search import select_parameters as select_parameters
 from .empirical import empirical_moments as empirical_moments
 from .problems.linear import Problem as Problem
+from .problems.population import Population as Population
 from .simulation import simulate as simulate
 from .simulation.drawing import draw as draw
+from .simulation.profiling import profile as profile
 from .simulation.selection import simulate_selection as simulate_selection
+from .weighting import estimate_weights as estimate_weights

@@ -1,42 +1,36 @@
-"""The one pipeline: draw, weigh, estimate, and reduce to something mergeable.
+"""The one pipeline: draw data sets, estimate, and reduce to something mergeable.
 
 Blocks are seeded by their index and merged in order, in chunks that depend on the job alone.
 So the result has the same bits however the chunks are shared out.
 """
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
-from itertools import starmap
+from itertools import compress, starmap
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from iwstats import estimators
-from iwstats._engine import shortcut
-from iwstats._engine.calling import Estimator, EstimatorError
+from iwstats._engine.calling import Estimator
 from iwstats._engine.sampler import Sampler
 from iwstats._engine.scheduling import Chunk, Workers
 from iwstats._kernels.generator import Words
+from iwstats._kernels.wide import SELF_NORMALIZED
 from iwstats.arrays import Floats
 from iwstats.definitions.sample import Sample
 
 Tally = TypeVar("Tally")
-Part = tuple[list[Floats], Sample]  # each estimator's estimates, and their data sets
+Part = tuple[Sequence[Floats], Sample]  # each estimator's estimates, and their data sets
+IsUnwanted = Callable[[], bool]
 
-_MOST_BLOCKS = 32  # in a chunk
+_MOST_BLOCKS = 64  # in a chunk, which then takes a few milliseconds
+_GROWTH = 8  # a chunk holds about one in this many of the data sets before it
 _GATHERED_ROWS = 2**16  # numbers that stay in the cache; a boosted data set makes four
-_SLOW_ROWS = (16, 4096)  # the least and most data sets in a chunk of a slow estimator
-_THREADED_POINTS = 2**18  # under this, starting threads costs more than it saves
-
-# On a long data set these are a mean of their values on its pieces, weighted thus.
-_POOLING: dict[Callable[..., object], Callable[[Floats], float]] = {
-    estimators.weighted: np.size,
-    estimators.unweighted: np.size,
-    estimators.self_normalized: np.sum,
-}
+_LEAST_SLOW_ROWS, _MOST_SLOW_ROWS = 16, 4096  # data sets in a chunk of a slow estimator
+_THREADED_POINTS = 2**20  # under this, starting threads costs more than it saves
 
 
 class Reducer(Protocol[Tally]):
@@ -50,22 +44,27 @@ class Reducer(Protocol[Tally]):
 
 @dataclass(frozen=True)
 class Pipeline(Generic[Tally]):
+    """One run: any number of estimators on the same data sets.
+
+    With `gathers`, the reducer promises to read nothing of a sample but its log ratios. It is
+    then given many blocks at once, and the points need never be kept.
+    """
+
     sampler: Sampler
     estimators: tuple[Estimator, ...]
     reducer: Reducer[Tally]
     key: Words
     repetitions: int
-    # A reducer that reads no losses or weights can take many blocks at once.
     gathers: bool = False
 
-    @property
-    def _is_slow(self) -> bool:
-        return any(estimator.is_slow for estimator in self.estimators)
+    def __post_init__(self) -> None:
+        needs = self.sampler.needs.union(*(estimator.needs for estimator in self.estimators))
+        object.__setattr__(self, "sampler", self.sampler.supplying(needs, self.sampler.n_target))
 
     def run(self, workers: Workers) -> Generator[tuple[int, Tally], None, None]:
         """For each chunk in turn, the number of data sets so far and the chunk's own tally."""
-        points = self.repetitions * self.sampler.n * self.sampler.source.dimension
-        threaded = points >= _THREADED_POINTS and not self._is_slow
+        numbers = self.repetitions * self.sampler.n * self.sampler.urn.work
+        threaded = numbers >= _THREADED_POINTS and not self._is_slow
         return workers.map(self._compute, self._chunks(), threaded=threaded)
 
     def totals(self, workers: Workers) -> Generator[tuple[int, Tally], None, None]:
@@ -80,71 +79,84 @@ class Pipeline(Generic[Tally]):
         """The tally of all data sets."""
         return reduce(self.reducer.merge, (tally for _, tally in self.run(workers)))
 
+    @property
+    def _is_slow(self) -> bool:
+        return any(estimator.is_slow for estimator in self.estimators)
+
+    @property
+    def _sums_codes(self) -> list[int]:
+        """The estimators' codes if each of them is a ratio of sums, and else none."""
+        codes = [each.sums_code for each in self.estimators if each.sums_code is not None]
+        return codes if len(codes) == len(self.estimators) else []
+
     def _chunks(self) -> Iterator[Chunk]:
         """Ranges of data sets. They start small, for short runs and early verdicts."""
-        rows, start = self.sampler.block_rows, 0
-        most = rows * max(1, _MOST_BLOCKS // -(-self.sampler.n // self.sampler.block_points))
-        step = rows
+        step = self.sampler.block_rows
+        blocks_a_step = -(-self.sampler.n // self.sampler.block_points)
+        most = step * max(1, _MOST_BLOCKS // blocks_a_step)
         if self._is_slow:
-            step, most = min(rows, _SLOW_ROWS[0]), min(most, _SLOW_ROWS[1])
+            step, most = min(step, _LEAST_SLOW_ROWS), min(most, _MOST_SLOW_ROWS)
+        start = 0
         while start < self.repetitions:
-            size = min(most, step * (1 + start // (8 * step)), self.repetitions - start)
+            size = min(most, step * (1 + start // (_GROWTH * step)), self.repetitions - start)
             yield start, start + size
             start += size
 
-    def _compute(self, chunk: Chunk, unwanted: Callable[[], bool]) -> tuple[int, Tally]:
-        gathers = self.gathers and not self._is_slow and self.sampler.n <= self.sampler.block_points
-        parts = (self._gathered if gathers else self._blocks)(*chunk, unwanted)
-        return chunk[1], reduce(self.reducer.merge, starmap(self.reducer.reduce, parts))
+    def _compute(self, chunk: Chunk, unwanted: IsUnwanted) -> tuple[int, Tally]:
+        start, stop = chunk
+        if not self.gathers or self._is_slow:
+            parts = self._staged(start, stop, unwanted)
+        elif self.sampler.is_long and self._sums_codes:
+            parts = (self._pooled(data_set, unwanted) for data_set in range(start, stop))
+        else:
+            parts = self._gathered(start, stop, unwanted)
+        return stop, reduce(self.reducer.merge, starmap(self.reducer.reduce, parts))
 
-    def _gathered(self, start: int, stop: int, unwanted: Callable[[], bool]) -> Iterator[Part]:
-        (estimator,), rows = self.estimators, self.sampler.block_rows
-        most = _GATHERED_ROWS // (4 if self.sampler.proposal else 1)
-        step, nothing = rows * max(1, most // rows), np.empty((0, 0))
+    def _staged(self, start: int, stop: int, unwanted: IsUnwanted) -> Iterator[Part]:
+        for sample in _while_wanted(self.sampler.samples(self.key, start, stop), unwanted):
+            yield [estimator(sample) for estimator in self.estimators], sample
+
+    def _gathered(self, start: int, stop: int, unwanted: IsUnwanted) -> Iterator[Part]:
+        sampler, codes = self.sampler, self._sums_codes
+        most = _GATHERED_ROWS // (4 if sampler.is_boosted else 1)
+        step = sampler.block_rows * max(1, most // sampler.block_rows)
         for first in range(start, stop, step):
             last = min(first + step, stop)
-            found = shortcut.estimates(self.sampler, estimator, self.key, first, last)
+            found = sampler.fused_estimates(self.key, first, last, codes) if codes else None
             if found is None:
-                parts = [(e, b.log_ratios) for (e,), b in self._blocks(first, last, unwanted)]
-                logs = [each for _, each in parts if each is not None]
-                found = np.hstack([e for e, _ in parts]), np.hstack(logs) if logs else None
-            yield [found[0]], Sample(nothing, nothing, found[1])
+                found = np.hstack(list(starmap(stacked, self._staged(first, last, unwanted))))
+            yield self._without_points(found)
 
-    def _blocks(self, start: int, stop: int, unwanted: Callable[[], bool]) -> Iterator[Part]:
-        sampler, rows = self.sampler, self.sampler.block_rows
-        is_long = sampler.n > sampler.block_points
-        for block in range(start // rows, -(-stop // rows)):
-            first = block * rows
-            pieces = sampler.pieces(self.key, block, min(rows, self.repetitions - first))
-            pieces = _while_wanted(pieces, unwanted)
-            if is_long and (pooled := self._pooled(pieces)):
-                yield pooled
-                continue
-            batch = sampler.join(pieces) if is_long else next(pieces)
-            if start > first or stop < first + rows:
-                batch = batch[max(start - first, 0) : stop - first]
-            estimates = [estimator(batch) for estimator in self.estimators]
-            yield estimates, batch
-
-    def _pooled(self, pieces: Iterator[Sample]) -> Part | None:
-        """The estimate of a long data set in constant memory, if the estimator allows that."""
-        estimator, *others = self.estimators
-        if others or not estimator.is_ours or estimator.function not in _POOLING:
-            return None
-        estimate, mass, log_ratios = np.zeros(1), 0.0, np.zeros(1)
-        for piece in pieces:
-            if part := _POOLING[estimator.function](piece.weights):
-                mass += part
-                estimate += (estimator(piece) - estimate) * (part / mass)
+    def _pooled(self, data_set: int, unwanted: IsUnwanted) -> Part:
+        """A long data set in constant memory: a ratio of sums is a mean of those of its pieces."""
+        found = np.zeros((len(self.estimators) + self.sampler.is_boosted, 1))
+        masses = np.zeros(len(self.estimators))
+        for piece in _while_wanted(self.sampler.pieces(self.key, data_set), unwanted):
+            for i, estimator in enumerate(self.estimators):
+                is_scale_free = estimator.sums_code == SELF_NORMALIZED
+                if mass := piece.weights.sum() if is_scale_free else piece.weights.size:
+                    masses[i] += mass
+                    found[i] += (estimator(piece) - found[i]) * (mass / masses[i])
             if piece.log_ratios is not None:
-                log_ratios += piece.log_ratios
-        if not mass:
-            raise EstimatorError("returned nan", piece.loss[0], piece.weights[0])
-        return [estimate], replace(piece, log_ratios=log_ratios if self.sampler.proposal else None)
+                found[-1] += piece.log_ratios
+        for estimator in compress(self.estimators, masses == 0):
+            estimator(piece)  # raises, since all of the weights are 0
+        return self._without_points(found)
+
+    def _without_points(self, found: Floats) -> Part:
+        nothing = np.empty((found.shape[1], 0))
+        log_ratios = found[-1] if self.sampler.is_boosted else None
+        return list(found[: len(self.estimators)]), Sample(nothing, nothing, log_ratios)
 
 
-def _while_wanted(pieces: Iterator[Sample], unwanted: Callable[[], bool]) -> Iterator[Sample]:
-    for piece in pieces:
+def stacked(estimates: Sequence[Floats], sample: Sample) -> Floats:
+    """A row of estimates for each estimator, and then any log ratios."""
+    log_ratios = [] if sample.log_ratios is None else [sample.log_ratios]
+    return np.array([*estimates, *log_ratios]).reshape(-1, len(sample))
+
+
+def _while_wanted(samples: Iterable[Sample], unwanted: IsUnwanted) -> Iterator[Sample]:
+    for sample in samples:
         if unwanted():
             raise CancelledError
-        yield piece
+        yield sample

@@ -1,47 +1,69 @@
-"""What the tail-boosted proposals have in common.
+"""Where tail-boosted sampling puts its points.
 
-Each point comes from q = (1 - share) · source + share · (a wide density). A data set then
+Each point comes from q = (1 - share) · source + share · (a wide distribution). A data set then
 carries the likelihood ratio L = Π source / q, which is at most (1 - share)⁻ⁿ.
 """
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
 
-from iwstats._engine.streams import Streams
 from iwstats.arrays import Floats
 
-MAX_LOG_WEIGHT = 690.0  # 1e299, which leaves room for sums
 NEGLIGIBLE = 1e-6  # the share of a moment that may lie out of reach
-CUT = 40.0  # a cell or tilt with under exp(-40) of the largest mass is left to the source
-# Of the wide density: on the target, and on a ladder of large weights however rare they are.
-TARGET_SHARE, LADDER_SHARE = 0.1, 0.2
+# The wide distribution's shares. The ladder holds large weights, however rare they are.
+MOMENT_SHARE, LADDER_SHARE, TARGET_SHARE = 0.7, 0.2, 0.1
 LADDER_TOP = math.log(1e9)
+# A cell gets the square root of its share of a moment. That about doubles a Gaussian's variance
+# and halves a power tail's exponent, which bounds the statistic and suits other estimators too.
+TEMPER = 0.5
+_NEXT_ORDER_COSTS = 3.0  # times as many data sets, so it gets as many times the share
 
 
 class OutOfReach(ValueError):
     """Part of a moment rests on weights that float64 cannot hold."""
 
     def __init__(self, order: int) -> None:
-        super().__init__(
-            f"problem has a moment of order {order} that rests on weights or inputs beyond "
+        super().__init__(order)
+        self.order = order
+
+    def __str__(self) -> str:
+        return (
+            f"problem has a moment of order {self.order} that rests on weights or inputs beyond "
             "float64, so sampling cannot reach it"
         )
 
 
-def order_shares(orders: Sequence[int]) -> Floats:
-    """The rest of the wide density, with most on the highest moment."""
-    shares = 3.0 ** np.array(orders)
-    return np.asarray((1 - TARGET_SHARE - LADDER_SHARE) * shares / shares.sum())
+def order_shares(orders: Sequence[int]) -> dict[int, float]:
+    """Each moment's share of the wide distribution."""
+    total = sum(_NEXT_ORDER_COSTS**order for order in orders)
+    return {order: MOMENT_SHARE * _NEXT_ORDER_COSTS**order / total for order in orders}
 
 
-class Proposal(ABC):
-    def __init__(self, share: float) -> None:
-        self.share = share
+def normalized(masses: Floats) -> Floats:
+    """Masses that sum to 1, or else are all 0."""
+    return masses / (masses.sum() or 1.0)
 
-    @abstractmethod
-    def boost(self, streams: Streams, points: Floats) -> tuple[Floats, Floats]:
-        """Turn source points into points from q; return two rows, their weights and losses, and
-        ln(source / q)."""
+
+def following(log_masses: Floats, temper: float = TEMPER) -> Floats:
+    """Probabilities in proportion to a power of these masses."""
+    largest = log_masses.max(initial=-np.inf)
+    if largest == -np.inf:
+        return np.zeros_like(log_masses)
+    return normalized(np.exp(temper * (log_masses - largest)))
+
+
+def following_moments(
+    log_masses: Floats, terms: Floats, mean: float, orders: Sequence[int], temper: float = TEMPER
+) -> Floats:
+    """The part of the wide distribution that follows the central moments of the terms.
+
+    `terms` has a few rows of the values that each cell takes. Central moments, because a variance
+    can rest on rare small terms as well as on rare large ones.
+    """
+    log_deviations = np.log(np.abs(terms - mean).max(axis=0))
+    wide = np.zeros_like(log_masses)
+    for order, share in order_shares(orders).items():
+        wide += share * following(log_masses + order * log_deviations, temper)
+    return wide

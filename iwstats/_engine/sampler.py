@@ -1,102 +1,163 @@
-"""Data sets of losses and weights, a block at a time."""
+"""Data sets, a block at a time. Each block has a random stream of its own."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from iwstats._engine.cell_proposal import TableProposal
-from iwstats._engine.proposal import Proposal
-from iwstats._engine.rejection import RejectionSource
-from iwstats._engine.sources import GaussianSource, Source, source_of
-from iwstats._engine.streams import Streams
-from iwstats._engine.tilts import TiltProposal
-from iwstats._kernels import boosting
-from iwstats._kernels.generator import LANES, Words
+from iwstats import validation
+from iwstats._engine.drawer import Drawer, Urn
+from iwstats._engine.streams import Stream
+from iwstats._kernels.cells import row_sums
+from iwstats._kernels.generator import Words
+from iwstats._kernels.space import STRIP
+from iwstats.arrays import Floats
 from iwstats.definitions.problem import ShiftProblem
 from iwstats.definitions.sample import Sample
-from iwstats.problems.linear import Problem
 
-N_TARGET = 100
 MAX_N = 10**8
+N_TARGET = 100
 BLOCK = 2**15  # points in one dimension, so that a block stays in the second-level cache
+_MOST_WORK = 2**17  # random coordinates in a block, so that a block of any dimension is brief
+_TARGET_NUMBERS = 2**17  # in one batch of x_target, unless a single data set has more
 
 
 @dataclass(frozen=True)
 class Sampler:
     """Draws data sets of n points. Its samples hold the extras that `needs` names."""
 
-    source: Source
+    drawer: Drawer
+    urn: Urn
     n: int
-    proposal: Proposal | None = None
     needs: frozenset[str] = frozenset()
     n_target: int = N_TARGET
+    target: Urn | None = None
 
     @classmethod
     def direct(cls, problem: ShiftProblem, n: int) -> "Sampler":
         """Independent points from the source."""
-        return cls(problem.drawer, n)
+        return cls(problem.drawer, problem.drawer.direct(), n)
 
     @classmethod
-    def rejection(cls, problem: Problem, n: int) -> "Sampler":
+    def rejection(cls, problem: ShiftProblem, n: int) -> "Sampler":
         """The paper's design: n/2 points of each class."""
-        return cls(RejectionSource(problem, n), n)
-
-    def supplying(self, needs: Iterable[str], n_target: int = N_TARGET) -> "Sampler":
-        """The same data sets, with these of "x", "y" and "x_target" as well."""
-        return replace(self, needs=frozenset(needs), n_target=n_target)
+        urn = problem.drawer.balanced()
+        if n % 2:
+            raise ValueError(f"sampler 'rejection' needs an even n to balance the classes, not {n}")
+        return cls(problem.drawer, urn, n)
 
     @classmethod
     def boosted(
-        cls, problem: Problem, n: int, orders: Sequence[int], *, strength: float = 1.0
+        cls, problem: ShiftProblem, n: int, orders: Sequence[int], *, strength: float = 1.0
     ) -> "Sampler":
         """Boost the moments of these orders, which must exist, and a ladder of large weights.
 
         About `strength` points of a data set are boosted, and L is at most exp(strength).
         """
-        source, share = source_of(problem), strength / (n + strength)
-        if isinstance(source, GaussianSource) and source.dimension > 1:
-            return cls(source, n, TiltProposal(source, orders, share))
-        return cls(source, n, TableProposal(source, orders, share))
+        return cls(problem.drawer, problem.drawer.boosted(orders, strength / (n + strength)), n)
+
+    def supplying(self, needs: Iterable[str], n_target: int = N_TARGET) -> "Sampler":
+        """The same data sets, with these of "x", "y" and "x_target" as well."""
+        needs, target = frozenset(needs), self.target
+        if lacking := sorted(needs - self.drawer.offers):
+            column = "y" if lacking == ["y"] else "x"
+            raise ValueError(
+                f"the estimator asks for {' and '.join(lacking)}, but the population has no "
+                f"{column}: give it one"
+            )
+        if "x" in needs:
+            validation.count("n × dimension", self.n * self.drawer.dimension, most=MAX_N)
+        if "x_target" in needs:
+            validation.count("n_target × dimension", n_target * self.drawer.dimension, most=MAX_N)
+            target = target or self.drawer.target()
+        return replace(self, needs=needs, n_target=n_target, target=target)
 
     @property
     def is_boosted(self) -> bool:
-        return self.proposal is not None
+        return self.urn.is_boosted
+
+    proposal = is_boosted
 
     @property
     def block_points(self) -> int:
-        return max(4, BLOCK // LANES // (self.source.dimension // 2 + 1)) * LANES
+        return min(BLOCK, -(-_MOST_WORK // (self.urn.work * STRIP)) * STRIP)
 
     @property
     def block_rows(self) -> int:
+        """The data sets in a block."""
         return max(1, self.block_points // self.n)
 
-    def pieces(self, key: Words, block: int, rows: int) -> Iterator[Sample]:
-        """A block of `rows` data sets: whole, or a single long one in consecutive pieces."""
-        size = self.block_points
-        starts = range(0, self.n, size)
+    @property
+    def is_long(self) -> bool:
+        """Whether a data set takes more than one block's points."""
+        return self.n > self.block_points
+
+    def samples(self, key: Words, start: int, stop: int) -> Iterator[Sample]:
+        """The data sets from `start` up to `stop`, in batches."""
+        rows = self.block_rows
+        for block in range(start // rows, -(-stop // rows)):
+            first = block * rows
+            if self.is_long:
+                sample = self._joined(self.pieces(key, block))
+            else:
+                sample = self._draw(Stream.of_source(key, block), min(rows, stop - first), self.n)
+            if first < start:
+                sample, first = sample[start - first :], start
+            yield from self._with_targets(key, sample, first) if self.target else [sample]
+
+    def pieces(self, key: Words, data_set: int) -> Iterator[Sample]:
+        """The consecutive pieces of one long data set."""
+        starts = range(0, self.n, self.block_points)
         for piece, start in enumerate(starts):
-            streams = Streams(key, block * len(starts) + piece)
-            yield self._draw(streams, rows, min(size, self.n - start))
+            stream = Stream.of_source(key, data_set * len(starts) + piece)
+            yield self._draw(stream, 1, min(self.block_points, self.n - start))
 
-    def _draw(self, streams: Streams, rows: int, length: int) -> Sample:
-        source, count, log_ratios = self.source, rows * length, None
-        points = source.draw(streams, count)
-        if self.proposal is None:
-            both = source.weigh(points)
-        else:
-            both, each = self.proposal.boost(streams, points)
-            log_ratios = boosting.row_sums(each[:count].reshape(rows, length))
-        both = both[:, :count].reshape(2, rows, length)
-        return Sample(both[1], both[0], log_ratios)
+    def fused_estimates(
+        self, key: Words, start: int, stop: int, codes: Sequence[int]
+    ) -> Floats | None:
+        """For short data sets, as `Urn.fused_estimates`. `start` is the start of a block."""
+        rows = self.block_rows
+        streams = Stream.of_source(key, np.arange(start // rows, -(-stop // rows)))
+        found = self.urn.fused_estimates(streams, min(rows, stop - start), self.n, codes)
+        return None if found is None else found[:, : stop - start]
 
-    def join(self, pieces: Iterator[Sample]) -> Sample:
-        """One long data set from its pieces."""
-        loss, weights = np.empty((1, self.n)), np.empty((1, self.n))
-        log_ratio, stop = np.zeros(1), 0
+    def _draw(self, stream: Stream, rows: int, length: int) -> Sample:
+        points = self.urn.points(stream, rows * length, with_inputs=bool(self.needs & {"x", "y"}))
+        arrays = {}
+        for name in ("loss", "weights", *self.needs - {"x_target"}):
+            values = getattr(points, name)[: rows * length]
+            arrays[name] = values.reshape(rows, length, *values.shape[1:])
+        if points.log_ratios is not None:
+            arrays["log_ratios"] = np.empty(rows)
+            row_sums(points.log_ratios, length, arrays["log_ratios"])
+        return Sample(**arrays)
+
+    def _joined(self, pieces: Iterator[Sample]) -> Sample:
+        whole: dict[str, Floats] = {}
+        log_ratios, start = np.zeros(1), 0
         for piece in pieces:
-            start, stop = stop, stop + piece.loss.shape[1]
-            loss[:, start:stop], weights[:, start:stop] = piece.loss, piece.weights
-            if piece.log_ratios is not None:
-                log_ratio += piece.log_ratios
-        return Sample(loss, weights, log_ratio if self.proposal else None)
+            arrays = piece.arrays()
+            log_ratios += arrays.pop("log_ratios", 0)
+            stop = start + piece.loss.shape[1]
+            for name, values in arrays.items():
+                if not start:
+                    whole[name] = np.empty((1, self.n, *values.shape[2:]), values.dtype)
+                whole[name][:, start:stop] = values
+            start = stop
+        return Sample(**whole, log_ratios=log_ratios if self.is_boosted else None)
+
+    def _with_targets(self, key: Words, sample: Sample, first: int) -> Iterator[Sample]:
+        """The sample, whose first data set has this number, in parts that each have their x_target.
+
+        Data sets share a stream of the target in fixed groups, whichever batch they come in.
+        """
+        assert self.target
+        size = max(1, _TARGET_NUMBERS // (self.n_target * self.drawer.dimension))
+        stop = first + len(sample)
+        for group in range(first // size, -(-stop // size)):
+            low, high = max(first, group * size), min(stop, (group + 1) * size)
+            count = (high - group * size) * self.n_target
+            x = self.target.points(Stream.of_target(key, group), count, with_inputs=True).x
+            assert x is not None
+            x_target = x[:count].reshape(-1, self.n_target, x.shape[1])[low - high :]
+            yield replace(sample[low - first : high - first], x_target=x_target)

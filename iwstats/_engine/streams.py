@@ -6,8 +6,8 @@ import numpy as np
 
 from iwstats._kernels.generator import Words
 
-# What a block draws random numbers for.
-NORMALS, COORDINATES, CHOICE, BOOST = PURPOSES = range(4)
+# The source's points take the even streams, and the target's the odd ones.
+_STREAMS_A_BLOCK = 2
 
 
 def as_generator(rng: Any) -> np.random.Generator:
@@ -21,20 +21,20 @@ def as_generator(rng: Any) -> np.random.Generator:
 
 
 def new_key(generator: np.random.Generator) -> Words:
+    """The key of one run."""
     return generator.integers(2**64, size=3, dtype=np.uint64)
 
 
-class Streams(NamedTuple):
-    """The streams of one block."""
+class Stream(NamedTuple):
+    """One stream of a run. For the fused kernel, `number` is an array that names several."""
 
     key: Words
-    block: int
+    number: Any
 
-    def number(self, purpose: int) -> int:
-        """The stream's number, for the kernels."""
-        return self.block * len(PURPOSES) + purpose
+    @classmethod
+    def of_source(cls, key: Words, block: Any) -> "Stream":
+        return cls(key, block * _STREAMS_A_BLOCK)
 
-    def generator(self, purpose: int) -> np.random.Generator:
-        """The stream as a NumPy generator, for SciPy."""
-        sequence = np.random.SeedSequence(self.key.tolist(), spawn_key=(self.number(purpose),))
-        return np.random.Generator(np.random.SFC64(sequence))
+    @classmethod
+    def of_target(cls, key: Words, group: int) -> "Stream":
+        return cls(key, group * _STREAMS_A_BLOCK + 1)

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from iwstats._kernels import boosting, central_moments
+from iwstats._engine.pipeline import stacked
+from iwstats._kernels import central_moments
+from iwstats._kernels.moment_terms import moment_terms
 from iwstats.arrays import Floats
 from iwstats.definitions.sample import Sample
 
@@ -17,8 +19,7 @@ class Kept:
     """Keeps, for each batch, a row of estimates an estimator and then any log ratios."""
 
     def reduce(self, estimates: Sequence[Floats], sample: Sample) -> list[Floats]:
-        ratios = [] if sample.log_ratios is None else [sample.log_ratios]
-        return [np.array([*estimates, *ratios])]
+        return [stacked(estimates, sample)]
 
     def merge(self, earlier: list[Floats], later: list[Floats]) -> list[Floats]:
         return earlier + later
@@ -27,7 +28,7 @@ class Kept:
 class Frame(NamedTuple):
     """Rough moments from a pilot run. Terms taken about them have the least variance.
 
-    The methods turn the means of `boosting.moment_terms` into the estimator's moments. They are
+    The methods turn the means of `moment_terms` into the estimator's moments. They are
     exact whatever the frame, because the likelihood ratio has mean 1.
     """
 
@@ -46,7 +47,7 @@ class Frame(NamedTuple):
         return cls(centre, scale, float(np.clip(skew, -1e300, 1e300)))
 
     def terms(self, estimates: Floats, log_ratios: Floats) -> Floats:
-        return boosting.moment_terms(estimates, log_ratios, *self)
+        return moment_terms(estimates, log_ratios, *self)
 
     def mean(self, first: float) -> float:
         return self.centre + self.scale * first

@@ -1,193 +1,129 @@
-"""The proposal in d dimensions: a mixture of exponential tilts of the source.
+"""The proposal in d dimensions: a mixture of tilts, each with a table of cells along the score."""
 
-With v = (coordinates, label noise) standard normal, a tilt multiplies the density by
-
-    exp(power · ln w + widening · (score - middle)² - damping · (score - edge) · latent
-        + lean · (score, latent))
-
-where latent = signal + noise. It is Gaussian, and its ratio to the source costs O(1) a point.
-"""
-
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize
+from scipy import optimize
 
-from iwstats._engine import proposal
-from iwstats._engine.sources import GaussianSource
-from iwstats._engine.streams import BOOST, CHOICE, Streams
-from iwstats._kernels import losses
-from iwstats._kernels.boosting import choose
-from iwstats._kernels.weighing import CURVATURE, LOG_WEIGHT, SCORE, SIGNAL, weigh
+from iwstats._engine import proposal, tabulation
+from iwstats._engine.fitting import MIDDLE, Cells
+from iwstats._engine.tabulation import SOURCE, Integrand
+from iwstats._engine.tilt import Tilt
+from iwstats._kernels import space
+from iwstats._kernels.alias import alias_table
+from iwstats._kernels.space import CURVATURE, LOG_WEIGHT, MAX_LOG_WEIGHT
 from iwstats.arrays import Floats
+from iwstats.definitions.losses import Loss
 
-# These losses vanish unless (score - edge) · latent ≤ 0 for one of the edges. There damping only
-# raises the tilt, so it still covers the moment, even where an undamped tilt has infinite mass.
-# Logistic loss does not vanish elsewhere, but leaning tilts cover the rest of it.
-_EDGES = {losses.ZERO_ONE: (0.0,), losses.HINGE: (1.0, -1.0), losses.LOGISTIC: (0.0,)}
-_SCORE_VARIANCE = 2.25  # the factor on it, to cover the loss's polynomial growth
+_RUNGS = (0.4, 0.8)  # the mean log weights of the ladder's tilts, as shares of its top
+_HIGHEST_POWER = 1e6  # past it, rounding takes the digits of a tilt's density
+_NO_DENSITY = -1e300  # finite, so that differences of logarithms are never NaN
+_ENDLESS = (-np.inf, np.inf)
 
 
-@dataclass(frozen=True)
-class _Tilt:
-    power: float
-    damping: float = 0.0
-    edge: float = 0.0
-    widening: float = 0.0
-    middle: float = 0.0
-    lean: tuple[float, float] = (0.0, 0.0)
+class TiltCells(NamedTuple):
+    """One tilt's cells, and their probabilities in the wide distribution."""
 
-    def exponent(self, log_weight: Floats, score: Floats, latent: Floats) -> Floats:
-        return (
-            self.power * log_weight
-            + self.widening * (score - self.middle) ** 2
-            + self.lean[0] * score
-            + (self.lean[1] - self.damping * (score - self.edge)) * latent
+    tilt: Tilt
+    cells: Cells
+    wide: Floats
+
+
+@np.errstate(all="ignore")
+def wide_distribution(
+    form: Floats, loss: Loss, gain: float, orders: Sequence[int]
+) -> list[TiltCells]:
+    """The tilt of power k for each moment, that of power 1 for the target, and the ladder's."""
+
+    def tabulated(power: float, loss_powers: Sequence[int], order: int | None) -> TiltCells:
+        """The tilt's cells. They must reach the moment of this order, if one is given."""
+        tilt = Tilt.of(form, power)
+        if tilt is None:
+            raise proposal.OutOfReach(order or 1)
+        line = tilt.line(loss, gain)
+        table = tabulation.tabulate(line, [Integrand(0, k) for k in loss_powers])
+        cells = table.cells
+        usable = tilt.highest_log_weights(cells.x[0], cells.label) < MAX_LOG_WEIGHT
+        if order:
+            moment = Integrand(0, order)
+            beyond = proposal.following(moment.of(cells), temper=1.0)[~usable].sum()
+            if beyond > proposal.NEGLIGIBLE or not table.reaches(moment, line.centre, _ENDLESS):
+                raise proposal.OutOfReach(order)
+        return TiltCells(tilt, cells[usable], np.zeros(usable.sum()))
+
+    # Where the weights hardly vary, the target's cells also hold each central moment of the loss.
+    # They get half of every moment's share, and the moment's own tilt gets the other half.
+    target = tabulated(1, [0, *orders], 1 if 1 in orders else None)
+    cells = target.cells
+    risk = np.exp(cells.log_mass) @ cells.node_loss[MIDDLE]
+    target.wide[:] = proposal.following_moments(cells.log_mass, cells.node_loss, risk, orders) / 2
+    target.wide[:] += proposal.TARGET_SHARE * proposal.following(cells.log_mass)
+    parts = [target]
+    for order, share in proposal.order_shares(orders).items():
+        if order > 1:
+            parts.append(tabulated(order, [order], order))
+        own = parts[-1] if order > 1 else target
+        own.wide[:] += share / 2 * proposal.following(Integrand(0, order).of(own.cells))
+    for power in filter(None, (_power_for(form, rung * proposal.LADDER_TOP) for rung in _RUNGS)):
+        rung = tabulated(power, [0], None)
+        rung.wide[:] = (
+            proposal.LADDER_SHARE / len(_RUNGS) * proposal.following(SOURCE.of(rung.cells))
         )
+        parts.append(rung)
+    return parts
 
 
-@dataclass(frozen=True)
-class _Component:
-    tilt: _Tilt
-    log_mass: float
-    mean: Floats
-    root: Floats  # of the covariance
+def _power_for(form: Floats, log_weight: float) -> float | None:
+    """The power whose tilt has this mean log weight, or None if no weights are so large."""
+    linear, curvature = form[LOG_WEIGHT, :-1], form[CURVATURE, :-1]
+
+    def excess(power: float) -> float:
+        variances = 1 / (1 - 2 * power * curvature)
+        means = power * linear * variances
+        mean = form[LOG_WEIGHT, -1] + linear @ means + curvature @ (means**2 + variances)
+        return float(mean - log_weight)
+
+    # Just under the power at which a variance becomes infinite.
+    highest = (1 - 1 / _HIGHEST_POWER) / max(2 * curvature.max(), 1 / _HIGHEST_POWER)
+    return float(optimize.brentq(excess, 0, highest)) if excess(highest) > 0 else None
 
 
-class TiltProposal(proposal.Proposal):
-    def __init__(self, source: GaussianSource, orders: Sequence[int], share: float) -> None:
-        super().__init__(share)
-        self.source = source
-        # The form over v: the last column turns from the constants into the noise.
-        self.constants, self.linear = source.form[:, -1], source.form.copy()
-        self.linear[:, -1] = 0.0
-        self.linear[SIGNAL, -1] = 1.0
+@np.errstate(divide="ignore")
+def mixture(parts: list[TiltCells], share: float) -> space.Proposal:
+    """The proposal that gives this share of the points to the wide distribution."""
+    wide = share * proposal.normalized(np.concatenate([part.wide for part in parts]))
+    tilts = np.repeat(np.arange(len(parts)), [len(part.wide) for part in parts])[wide > 0]
+    cells = Cells.join([part.cells for part in parts])[wide > 0]
+    wide = wide[wide > 0]
+    rest = 1 - wide.sum()
 
-        rungs = [self._power_for(level * proposal.LADDER_TOP) for level in (0.4, 0.8)]
-        fixed = [(1.0, proposal.TARGET_SHARE), *((p, proposal.LADDER_SHARE / 2) for p in rungs)]
-        parts = [(c, part) for power, part in fixed if (c := self._component(_Tilt(power)))]
-        for order, part in zip(orders, proposal.order_shares(orders), strict=True):
-            components = self._cover(order)
-            parts += [(component, part / len(components)) for component in components]
-        self.components = [component for component, _ in parts]
-        self.shares = np.array([part for _, part in parts]) / sum(part for _, part in parts)
+    edges = np.union1d(cells.left, cells.right)
+    # The last column is the source itself, a tilt of power 0.
+    heights = np.full((len(edges) + 1, 2, len(parts) + 1), _NO_DENSITY)
+    heights[..., -1] = np.log(rest)
+    first, stop = np.searchsorted(edges, [cells.left, cells.right], side="right")
+    counts = stop - first
+    cell = np.repeat(np.arange(len(counts)), counts)
+    interval = first[cell] + np.arange(len(cell)) - (np.cumsum(counts) - counts)[cell]
+    side = (cells.label > 0).astype(int)
+    heights[interval, side[cell], tilts[cell]] = (np.log(wide) - cells.log_mass)[cell]
 
-    def _component(self, tilt: _Tilt) -> _Component | None:
-        """The normalised tilt, or None if its mass is infinite."""
-        theta, slope = self.linear[SCORE], self.linear[SIGNAL]
-        log_weight, score, signal = self.constants[:3]
-        cross = np.outer(theta, tilt.damping * slope - tilt.widening * theta)
-        precision = np.diag(1 - 2 * tilt.power * self.linear[CURVATURE]) + cross + cross.T
-        pull = (
-            tilt.power * self.linear[LOG_WEIGHT]
-            + (2 * tilt.widening * (score - tilt.middle) - tilt.damping * signal) * theta
-            + tilt.lean[0] * theta
-            + (tilt.lean[1] - tilt.damping * (score - tilt.edge)) * slope
-        )
-        try:
-            upper = linalg.cholesky(precision)
-        except linalg.LinAlgError:
-            return None
-        root = linalg.lapack.dtrtri(upper)[0]
-        mean = root @ (pull @ root)
-        log_mass = tilt.exponent(log_weight, score, signal) + pull @ mean / 2
-        return _Component(tilt, float(log_mass + np.log(root.diagonal()).sum()), mean, root)
+    def after_source(values: Floats) -> Floats:
+        return np.ascontiguousarray(np.insert(values, 0, 0, axis=0))
 
-    def _cover(self, order: int) -> list[_Component]:
-        """Components that together bound the integrand of a moment."""
-        code = self.source.loss_code
-        found = [self._damped(order, edge) for edge in _EDGES.get(code, (0.0,))]
-        if code == losses.LOGISTIC:
-            found += [self._leaning(order, label) for label in (1, -1)]
-        cover = list(filter(None, found))
-        if len(cover) < len(found):
-            raise proposal.OutOfReach(order)
-        largest = max(component.log_mass for component in cover)
-        cover = [component for component in cover if component.log_mass > largest - proposal.CUT]
-        if max(map(self._highest_log_weight, cover), default=math.inf) > proposal.MAX_LOG_WEIGHT:
-            raise proposal.OutOfReach(order)
-        return list(map(self._widened, cover))
-
-    def _damped(self, order: int, edge: float) -> _Component | None:
-        """The tilt of least mass that bounds the moment on one edge's side."""
-        theta, slope = self.linear[SCORE], self.linear[SIGNAL]
-        scale = math.sqrt((theta @ theta) * (slope @ slope))
-        dampings = [0.0]
-        if self.source.loss_code in _EDGES and scale > 0:
-            dampings += list(np.geomspace(0.02, 200, 64) / scale)
-        finite = filter(None, (self._component(_Tilt(order, each, edge)) for each in dampings))
-        return min(finite, key=lambda component: component.log_mass, default=None)
-
-    def _leaning(self, order: int, label: int) -> _Component | None:
-        """The tilt of least mass that bounds a logistic moment where `label` is rightly predicted.
-
-        There the loss is under exp(-|score|), and leaning further to that label only raises a tilt.
-        """
-        least = np.array([-label * order, 0.0])
-        if not (start := self._component(_Tilt(order, lean=tuple(least)))):
-            return None
-        # The log mass is quadratic in the lean, so its least value is a least-squares problem.
-        axes = label * self.linear[[SCORE, SIGNAL]] @ start.root
-        means = label * (
-            self.constants[[SCORE, SIGNAL]] + self.linear[[SCORE, SIGNAL]] @ start.mean
-        )
-        further = optimize.nnls(axes.T, -np.linalg.pinv(axes) @ means)[0]
-        return self._component(_Tilt(order, lean=tuple(least + label * further)))
-
-    def _widened(self, component: _Component) -> _Component:
-        theta = self.linear[SCORE]
-        variance = ((theta @ component.root) ** 2).sum()
-        wider = replace(
-            component.tilt,
-            widening=(1 - 1 / _SCORE_VARIANCE) / (2 * variance) if variance else 0.0,
-            middle=self.constants[SCORE] + theta @ component.mean,
-        )
-        return self._component(wider) or component
-
-    def _log_weight_at(self, mean: Floats, variances: Floats) -> float:
-        """The mean log weight under a Gaussian."""
-        curved = self.linear[CURVATURE] @ (mean**2 + variances)
-        return float(self.constants[LOG_WEIGHT] + self.linear[LOG_WEIGHT] @ mean + curved)
-
-    def _highest_log_weight(self, component: _Component) -> float:
-        """Laurent and Massart's bound on all but a negligible share of the log weights."""
-        curvature, mean, root = self.linear[CURVATURE], component.mean, component.root
-        squares = np.linalg.eigvalsh(root.T * curvature @ root)
-        slopes = (self.linear[LOG_WEIGHT] + 2 * curvature * mean) @ root
-        level = -math.log(proposal.NEGLIGIBLE)
-        spread = 2 * math.sqrt(level * (squares @ squares + slopes @ slopes / 2))
-        middle = self._log_weight_at(mean, (root**2).sum(axis=1))
-        return float(middle + spread + 2 * level * max(squares.max(), 0))
-
-    def _power_for(self, log_weight: float) -> float:
-        """The power whose tilt has this mean log weight, or comes nearest to it."""
-
-        def excess(power: float) -> float:
-            variances = 1 / (1 - 2 * power * self.linear[CURVATURE])
-            mean = power * self.linear[LOG_WEIGHT] * variances
-            return self._log_weight_at(mean, variances) - log_weight
-
-        highest = (1 - 1e-6) / max(2 * self.linear[CURVATURE].max(), 1e-6)
-        return float(optimize.brentq(excess, 0, highest) if excess(highest) > 0 else highest)
-
-    def boost(self, streams: Streams, points: Floats) -> tuple[Floats, Floats]:
-        random, size = streams.generator(BOOST), self.source.dimension + 1
-        chosen = choose(streams.key, streams.number(CHOICE), points.shape[1], self.share)
-        picks = random.choice(len(self.shares), len(chosen), p=self.shares)
-        for index, component in enumerate(self.components):
-            moved = chosen[picks == index]
-            # Unlike BLAS, einsum gives the same bits on any number of threads.
-            spread = np.einsum("ij,jk->ik", component.root, points[:size, moved])
-            points[:size, moved] = component.mean[:, None] + spread
-        features = self.source.features(points)
-        log_weight, latent = features[LOG_WEIGHT], features[SIGNAL] + points[size - 1]
-        logs = np.full((len(self.shares) + 1, len(latent)), math.log1p(-self.share))
-        for row, component, part in zip(logs, self.components, self.shares, strict=False):
-            row[:] = component.tilt.exponent(log_weight, features[SCORE], latent)
-            row += math.log(self.share * part) - component.log_mass
-        highest = logs.max(axis=0)
-        np.minimum(log_weight, proposal.MAX_LOG_WEIGHT, out=log_weight)
-        both = weigh(features, points[size - 1], self.source.loss_code)
-        return both, -highest - np.log(np.exp(logs - highest).sum(axis=0))
+    padding = 2 ** len(edges).bit_length() - 1 - len(edges)
+    return space.Proposal(
+        alias=alias_table(np.append(rest, wide)),
+        tilts=np.append(0, tilts),
+        labels=after_source(cells.label),
+        cubics=after_source(cells.x.T),
+        ends=after_source(np.column_stack([cells.left, np.nextafter(cells.right, -np.inf)])),
+        conditionals=space.Conditionals(
+            *map(np.array, zip(*(p.tilt.law for p in parts), strict=True))
+        ),
+        thresholds=np.array([part.tilt.threshold for part in parts]),
+        powers=np.array([*(part.tilt.power for part in parts), 0.0]),
+        edges=np.pad(edges, (0, padding), constant_values=np.inf),
+        heights=heights,
+    )

@@ -16,6 +16,7 @@ from iwstats.arrays import Floats
 Words = NDArray[np.uint64]
 
 LANES = 128
+WORDS_A_LINE = 8  # of the cache
 _WARM_UP = 12  # rounds thrown away after seeding, as in NumPy
 _ONE_BITS = np.float64(1.0).view(np.uint64)
 
@@ -37,31 +38,40 @@ def _step(state: Words, lane: int, counter: np.uint64) -> np.uint64:
     return word
 
 
-@kernel
-def advance(state: Words, words: Words) -> None:
-    """Write the next word of every lane. The lanes share the counter at the state's end."""
+@inline
+def advance(state: Words, first: Words, second: Words) -> None:
+    """Write the next two words of every lane. The lanes share the counter at the state's end."""
     counter = state[3 * LANES]
     for lane in range(LANES):
-        words[lane] = _step(state, lane, counter)
-    state[3 * LANES] = counter + np.uint64(1)
+        first[lane] = _step(state, lane, counter)
+        second[lane] = _step(state, lane, counter + np.uint64(1))
+    state[3 * LANES] = counter + np.uint64(2)
+
+
+@inline
+def aligned_words(count: int) -> Words:
+    """An empty array that starts on a cache line, so that no vector straddles two."""
+    room = np.empty(count + WORDS_A_LINE, np.uint64)
+    skip = -np.int64(room.ctypes.data // 8) % WORDS_A_LINE
+    return room[skip : skip + count]
 
 
 @kernel
 def seed(key: Words, stream: int) -> Words:
     """The state of a stream. SplitMix64 is one to one, so no two lanes of a key share one."""
-    state = np.empty(3 * LANES + 1, np.uint64)
+    state = aligned_words(3 * LANES + 1)
     for i in range(3 * LANES):
         position = np.uint64(stream * LANES + i % LANES)
         state[i] = _splitmix(key[i // LANES] + position * np.uint64(0x9E3779B97F4A7C15))
     state[3 * LANES] = 1
-    words = np.empty(LANES, np.uint64)
-    for _ in range(_WARM_UP):
-        advance(state, words)
+    words = aligned_words(2 * LANES)
+    for _ in range(_WARM_UP // 2):
+        advance(state, words[:LANES], words[LANES:])
     return state
 
 
 @inline
-def _uniform(word: np.uint64) -> float:
+def uniform(word: np.uint64) -> float:
     """An odd multiple of 2⁻⁵³ from the top 52 bits: never 0 or 1."""
     return from_bits((word >> np.uint64(12)) | _ONE_BITS) - (1.0 - 2.0**-53)
 
@@ -69,7 +79,7 @@ def _uniform(word: np.uint64) -> float:
 @inline
 def _turned(radius: float, word: np.uint64) -> tuple[float, float]:
     """An angle in the first quadrant, and the two signs from bits that the angle leaves."""
-    sine, cosine = sin_cos((_uniform(word) - 0.5) * (math.pi / 2))
+    sine, cosine = sin_cos((uniform(word) - 0.5) * (math.pi / 2))
     return (
         from_bits(to_bits(radius * (cosine - sine)) ^ (word << np.uint64(63))),
         from_bits(to_bits(radius * (cosine + sine)) ^ (word >> np.uint64(1) << np.uint64(63))),
@@ -80,7 +90,7 @@ def _turned(radius: float, word: np.uint64) -> tuple[float, float]:
 def box_muller(first: Words, second: Words, upper: Floats, lower: Floats) -> None:
     """Write two normal numbers for each lane's two words."""
     for lane in range(LANES):
-        upper[lane], lower[lane] = log_start(_uniform(first[lane]))
+        upper[lane], lower[lane] = log_start(uniform(first[lane]))
     for lane in range(LANES):
         upper[lane] = -log_finish(upper[lane], lower[lane])
     for lane in range(LANES):
@@ -88,43 +98,24 @@ def box_muller(first: Words, second: Words, upper: Floats, lower: Floats) -> Non
 
 
 @kernel
-def padded(count: int) -> int:
-    """The count rounded up to whole rounds of the lanes."""
-    return (count + LANES - 1) // LANES * LANES
+def fill_normals(state: Words, out: Floats) -> None:
+    """Fill an array of a multiple of 2 · LANES numbers with standard normal ones."""
+    words = aligned_words(2 * LANES)
+    first, second = words[:LANES], words[LANES:]
+    for start in range(0, len(out), 2 * LANES):
+        advance(state, first, second)
+        box_muller(first, second, out[start:], out[start + LANES :])
 
 
-@kernel
-def uniforms(key: Words, stream: int, count: int) -> Floats:
-    """Uniform numbers in (0, 1)."""
-    state = seed(key, stream)
-    words = np.empty(LANES, np.uint64)
-    out = np.empty(padded(count))
-    for start in range(0, count, LANES):
-        advance(state, words)
-        strip = out[start:]
-        for lane in range(LANES):
-            strip[lane] = _uniform(words[lane])
-    return out[:count]
+@inline
+def next_uniform(state: Words) -> float:
+    """One number from the first lane, for loops that cannot know how many they will need."""
+    counter = state[3 * LANES]
+    state[3 * LANES] = counter + np.uint64(1)
+    return uniform(_step(state, 0, counter))
 
 
-@kernel
-def fill_normals(key: Words, stream: int, out: Floats) -> None:
-    """Fill an even number of rows, each whole rounds of the lanes, with standard normal numbers."""
-    state = seed(key, stream)
-    first, second = np.empty(LANES, np.uint64), np.empty(LANES, np.uint64)
-    for row in range(0, len(out), 2):
-        for start in range(0, out.shape[1], LANES):
-            advance(state, first)
-            advance(state, second)
-            box_muller(first, second, out[row, start:], out[row + 1, start:])
-
-
-def block(rows: int, count: int) -> Floats:
-    """Room for at least this many normal numbers."""
-    return np.empty((rows + rows % 2, padded(count)))
-
-
-def normals(key: Words, stream: int, rows: int, count: int) -> Floats:
-    """A `block` of standard normal numbers."""
-    fill_normals(key, stream, out := block(rows, count))
-    return out
+def empty_rows(rows: int, count: int) -> Floats:
+    """Rows of at least `count` numbers, each of whole pairs of rounds and aligned as words are."""
+    length = -(-count // (2 * LANES)) * 2 * LANES
+    return aligned_words(rows * length).view(np.float64).reshape(rows, length)

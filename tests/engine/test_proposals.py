@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from iwstats import Problem
+from iwstats import Population, Problem, estimators, testing
 from iwstats._engine.proposal import OutOfReach
 from iwstats._engine.sampler import Sampler
 
@@ -20,13 +20,14 @@ PROBLEMS = {
     "laplace": Problem(stats.laplace(0, 0.6), stats.laplace(0, 1)),
     "singular edge": Problem(stats.gamma(2.5), stats.gamma(1.5)),
     "multivariate": Problem(stats.multivariate_normal([0.2, 0, 0], 0.8), NORMAL_3),
+    "population": Population(np.arange(50.0), np.geomspace(1e-9, 1, 50)),
     "damped": Problem(stats.multivariate_normal(np.zeros(3), 0.7), NORMAL_3, loss="hinge"),
 }
 
 
 def blocks(problem, n, count):
     sampler = Sampler.boosted(problem, n, [1, 2])
-    return [next(sampler.pieces(KEY, block, sampler.block_rows)) for block in range(count)]
+    return list(sampler.samples(KEY, 0, count * sampler.block_rows))
 
 
 @pytest.mark.monte_carlo
@@ -40,6 +41,29 @@ def test_ratios_are_bounded_with_mean_one_and_weights_reach_a_million(problem):
     assert abs(ratios.mean() - 1) < limit < abs(1.05 * ratios.mean() - 1)
     # Over 3% of the data sets reach it, so 1,024 all miss it with probability under 1e-13.
     assert batches[0].weights[:1024].max() > 1e6
+
+
+FAR = stats.multivariate_normal([2.5, 2.5], 0.1)
+PLANE = stats.multivariate_normal([0, 0], 0.6), stats.multivariate_normal([0, 0])
+RARE_LABELS = {
+    "far from the boundary": Problem(FAR, FAR, theta=0.2),
+    "far, and of the wrong sign": Problem(FAR, FAR, theta=-1.0, loss="zero_one"),
+    "far in one dimension": Problem(stats.norm(3, 0.4), stats.norm(3, 0.4), 1 / 3, slope=2.5),
+    "sharp": Problem.paper(loss="zero_one", slope=1e5),
+    "sharp in two dimensions": Problem(*PLANE, loss="zero_one", slope=1e4),
+    "no score": Problem(*PLANE, theta=0.0),
+}
+
+
+@pytest.mark.monte_carlo
+@pytest.mark.parametrize("problem", RARE_LABELS.values(), ids=RARE_LABELS)
+def test_moments_that_rest_on_rare_labels_are_reached(problem, budget):
+    def too_large(loss, weights, axis=-1):
+        return 1.1 * estimators.weighted(loss, weights, axis)
+
+    for check, rtol in ((testing.check_unbiased, 0.02), (testing.check_variance, 0.1)):
+        assert check(estimators.weighted, problem, 8, rtol=rtol, **budget(problem, rtol))
+        assert check(too_large, problem, 8, rtol=rtol, **budget(problem, -rtol)).outcome == "fail"
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,6 @@ from scipy import stats
 
 from iwstats import Problem, simulate
 from iwstats._engine import rejection
-from iwstats._engine.streams import Streams
-from iwstats._kernels.weighing import SIGNAL
 
 from suite import SEED
 
@@ -20,10 +18,10 @@ def test_the_envelope_is_valid_and_tight(slope):
 
 
 def test_classes_are_balanced():
-    source = rejection.RejectionSource(PAPER, 4)
-    points = source.draw(Streams(np.ones(3, np.uint64), 0), 256)
-    labels = np.sign(source.features(points)[SIGNAL] + points[1]).reshape(-1, 4)
-    assert not labels.sum(axis=1).any()
+    def imbalance(loss, weights, y, axis=-1):
+        return y.sum(axis)
+
+    assert not simulate(PAPER, 4, 100, imbalance, sampler="rejection", keep=True).estimates.any()
 
 
 def agreement(problem):

@@ -12,6 +12,12 @@ KEY = np.random.default_rng(SEED).integers(2**64, size=3, dtype=np.uint64)
 RATE = 1e-8
 
 
+def normals(stream, rows, count):
+    out = generator.empty_rows(rows, count)
+    generator.fill_normals(generator.seed(KEY, stream), out.reshape(-1))
+    return out
+
+
 def numpy_words(state, lane, count):
     """The words that NumPy's SFC64 gives from one lane's state."""
     bits = np.random.SFC64()
@@ -24,8 +30,8 @@ def test_every_lane_is_numpys_sfc64_bit_for_bit():
     state = generator.seed(KEY, 5)
     expected = np.array([numpy_words(state, lane, 20) for lane in range(LANES)]).T
     words = np.empty((20, LANES), np.uint64)
-    for row in words:
-        generator.advance(state, row)
+    for first, second in words.reshape(10, 2, LANES):
+        generator.advance(state, first, second)
     np.testing.assert_array_equal(words, expected)
 
 
@@ -33,10 +39,12 @@ def test_uniforms_and_normals_follow_from_those_words():
     state = generator.seed(KEY, 3)
     first, second = np.array([numpy_words(state, lane, 2) for lane in range(LANES)]).T
     u, v = ((first >> 12) + 0.5) / 2**52, ((second >> 12) + 0.5) / 2**52
-    np.testing.assert_array_equal(generator.uniforms(KEY, 3, LANES + 1), [*u, v[0]])
+    assert [generator.uniform(word) for word in first] == u.tolist()
     signs = 1 - 2.0 * np.array([second & 1, second >> 1 & 1])
     expected = signs * np.sqrt(-2 * np.log(u)) * [np.cos(v * np.pi / 2), np.sin(v * np.pi / 2)]
-    np.testing.assert_allclose(generator.normals(KEY, 3, 2, LANES), expected, rtol=0, atol=1e-14)
+    np.testing.assert_allclose(
+        normals(3, 1, 2 * LANES).reshape(2, LANES), expected, rtol=0, atol=1e-14
+    )
 
 
 def test_the_extreme_words_give_finite_normals_out_to_eight_and_a_half():
@@ -62,15 +70,15 @@ def look_independent(columns):
 def across(what):
     size = 20_000
     if what == "lanes":
-        return generator.normals(KEY, 0, 2, size * LANES)[0].reshape(size, LANES)
+        return normals(0, 2, size * LANES)[0].reshape(size, LANES)
     if what == "rounds":
-        return generator.normals(KEY, 0, 2, size * LANES)[0].reshape(-1, 16, LANES)[..., 0]
+        return normals(0, 2, size * LANES)[0].reshape(-1, 16, LANES)[..., 0]
     if what == "rows":
-        return generator.normals(KEY, 0, 12, size).T
+        return normals(0, 12, size).T
     if what == "first draws of streams":
-        draws = [generator.normals(KEY, stream, 2, 1)[0, 0] for stream in range(4 * size)]
+        draws = [normals(stream, 2, 1)[0, 0] for stream in range(4 * size)]
         return np.reshape(draws, (-1, 16))
-    return np.array([generator.normals(KEY, stream, 2, size)[0] for stream in range(64)]).T
+    return np.array([normals(stream, 2, size)[0] for stream in range(64)]).T
 
 
 @pytest.mark.monte_carlo
@@ -95,7 +103,7 @@ def test_normals_have_the_right_body_and_tails():
     edges = np.array([-np.inf, *np.arange(-5.5, 5.6, 0.25), np.inf])
     counts = np.zeros(len(edges) - 1, int)
     for stream in range(100):
-        cells = np.clip(generator.normals(KEY, stream, 2, 2**19).ravel() * 4 + 23, 0, 45)
+        cells = np.clip(normals(stream, 2, 2**19).ravel() * 4 + 23, 0, 45)
         counts += np.bincount(cells.astype(int), minlength=46)
     assert have_normal_counts(counts, edges)
     assert not have_normal_counts(np.where(edges[:-1] >= 4.5, 0, counts), edges)

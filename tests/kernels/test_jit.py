@@ -12,10 +12,9 @@ pytestmark = pytest.mark.needs_jit
 
 PROGRAM = """
 import numpy as np
-from iwstats._kernels import losses
-margins = np.zeros(1)
-losses.apply_loss(losses.LOGISTIC, margins)
-print(round(margins[0], 3), len(losses.apply_loss.stats.cache_hits))
+from iwstats._kernels.moment_terms import moment_terms
+terms = moment_terms(np.zeros(1), np.log([0.25]), 0.0, 1.0, 0.0)
+print(round(terms[0, 0], 3), len(moment_terms.stats.cache_hits))
 """
 
 
@@ -28,11 +27,21 @@ def run(folder, **variables):
 def test_the_cache_is_used_but_never_hides_a_change_to_a_callee(tmp_path):
     copy = shutil.copytree(Path(iwstats.__file__).parent, tmp_path / "iwstats")
     cache = str(tmp_path / "cache")
-    assert run(tmp_path, NUMBA_CACHE_DIR=cache) == ["0.693", "0"]
-    assert run(tmp_path, NUMBA_CACHE_DIR=cache) == ["0.693", "1"]
+    assert run(tmp_path, NUMBA_CACHE_DIR=cache) == ["0.25", "0"]
+    assert run(tmp_path, NUMBA_CACHE_DIR=cache) == ["0.25", "1"]
     callee = copy / "_kernels" / "elementary.py"
-    callee.write_text(callee.read_text().replace("u = 1.0 + x", "u = x = 1.0"))
+    callee.write_text(callee.read_text().replace("return exp_finish(*exp_start(x))", "return 1.0"))
     assert run(tmp_path, NUMBA_CACHE_DIR=cache) == ["1.0", "0"]
+
+
+@pytest.mark.parametrize(("pattern", "kept"), [("*.nbi", 0), ("*.nbc", 100)])
+def test_a_damaged_cache_is_compiled_again(tmp_path, pattern, kept):
+    cache = str(tmp_path / "cache")
+    run(Path(iwstats.__file__).parent.parent, NUMBA_CACHE_DIR=cache)
+    (damaged,) = tmp_path.rglob(pattern)
+    damaged.write_bytes(damaged.read_bytes()[:kept])
+    for hits in "01":
+        assert run(Path(iwstats.__file__).parent.parent, NUMBA_CACHE_DIR=cache) == ["0.25", hits]
 
 
 def test_kernels_run_on_a_read_only_install_with_no_home(tmp_path):
@@ -42,5 +51,5 @@ def test_kernels_run_on_a_read_only_install_with_no_home(tmp_path):
     for blocked in (copy / "_kernels" / "__pycache__", tmp_path / "home"):
         blocked.touch()
     before, home = set(tmp_path.rglob("*")), str(tmp_path / "home")
-    assert run(tmp_path, HOME=home, XDG_CACHE_HOME=home, NUMBA_CACHE_DIR="") == ["0.693", "0"]
+    assert run(tmp_path, HOME=home, XDG_CACHE_HOME=home, NUMBA_CACHE_DIR="") == ["0.25", "0"]
     assert set(tmp_path.rglob("*")) == before

@@ -6,6 +6,13 @@ Data sets lie along the last axis. Nothing is validated, and nothing guards agai
 import numpy as np
 from scipy import special, stats
 
+LOSSES = {
+    "squared": lambda margin: (1 - margin) ** 2,
+    "zero_one": lambda margin: 1.0 * (margin <= 0),
+    "hinge": lambda margin: np.maximum(1 - margin, 0),
+    "logistic": lambda margin: np.logaddexp(0, -margin),
+}
+
 
 def weighted(loss, weights):
     return (loss * weights).mean(-1)
@@ -68,3 +75,10 @@ def pareto_smoothed(loss, weights):
 def empirical_moments(x):
     """The mean, variance and skewness."""
     return x.mean(-1), x.var(-1), stats.skew(x, axis=-1)
+
+
+def alias_probabilities(table):
+    """The probability with which a random word picks each outcome of an alias table."""
+    mask = np.uint64(len(table) - 1)
+    own = (table & ~mask) / 2.0**64
+    return (own + np.bincount((table & mask).astype(int), 1 - own, len(table))) / len(table)

@@ -1,0 +1,69 @@
+"""The urn of every problem that is a table of cells: a population's rows, or a line's pieces."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from iwstats._engine import proposal
+from iwstats._engine.drawer import Points, Urn
+from iwstats._engine.streams import Stream
+from iwstats._kernels import cells, fused
+from iwstats._kernels.alias import alias_table
+from iwstats._kernels.estimators import frozen
+from iwstats._kernels.generator import aligned_words, empty_rows
+from iwstats.arrays import Floats, Indices
+
+
+class CellUrn(Urn):
+    """Picks a cell for each point. Boosting changes only the cells' probabilities.
+
+    Parameters
+    ----------
+    values
+        As in `cells.CellTable`.
+    log_masses
+        The logarithm of each cell's probability under the source.
+    wide, share
+        For tail-boosted sampling, the wide distribution and its share of the points.
+    """
+
+    def __init__(
+        self, values: Floats, log_masses: Floats, wide: Floats | None = None, share: float = 0.0
+    ) -> None:
+        probabilities, log_ratios = np.exp(log_masses), np.empty(0)
+        if wide is not None:
+            self.is_boosted = True
+            mixture = (1 - share) * probabilities + share * proposal.normalized(wide)
+            probabilities = proposal.normalized(mixture)
+            with np.errstate(divide="ignore"):
+                log_ratios = np.where(mixture > 0, log_masses - np.log(probabilities), -np.inf)
+        # A cell that starts on a cache line takes one load.
+        aligned = aligned_words(values.size).view(np.float64).reshape(values.shape)
+        aligned[:] = values
+        self.table = cells.CellTable(alias_table(probabilities), aligned, log_ratios)
+
+    @abstractmethod
+    def inputs(self, cell: Indices, t: Floats) -> tuple[Floats | None, Floats | None]:
+        """x and y for points at the places t of these cells."""
+
+    def points(self, stream: Stream, count: int, with_inputs: bool) -> Points:
+        weights, loss, log_ratios = out = empty_rows(3, count)
+        cells.fill(self.table, *stream, out)
+        points = Points(loss, weights, log_ratios if self.is_boosted else None)
+        if not with_inputs:
+            return points
+        cell, t = empty_rows(2, count)
+        cells.locate(self.table.alias, *stream, cell.view(np.uint64), t)
+        x, y = self.inputs(cell.view(np.int64), t)
+        return points._replace(x=x, y=y)
+
+    def fused_estimates(
+        self, streams: Stream, rows: int, n: int, codes: Sequence[int]
+    ) -> Floats | None:
+        points = empty_rows(3, rows * n)
+        block = fused.Block(points, weights=frozen(points[0]), loss=frozen(points[1]))
+        out = np.empty((len(codes) + self.is_boosted, len(streams.number), rows))
+        missing = fused.estimate_blocks(self.table, *streams, block, n, np.array(codes), out)
+        # What plain floats could not compute needs the estimator's own careful path.
+        return None if missing else out.reshape(len(out), -1)

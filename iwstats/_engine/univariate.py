@@ -1,0 +1,141 @@
+"""Drawing from any one-dimensional problem, by a table that comes from its densities alone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from iwstats._engine import fitting, proposal, tabulation
+from iwstats._engine.cells import CellUrn
+from iwstats._engine.drawer import Drawer, Urn
+from iwstats._engine.fitting import MIDDLE, Cells
+from iwstats._engine.line import Line
+from iwstats._engine.rejection import RejectionUrn
+from iwstats._engine.tabulation import SOURCE, TARGET, Integrand
+from iwstats.arrays import Floats, Indices
+from iwstats.definitions.domains import Domain
+from iwstats.definitions.losses import Loss
+
+_MOST_MISSING = 1e-6  # of the source's probability, beyond which its table is refused
+_COARSEST_FLOATS = 1e-3  # their spacing, in spreads of the source
+_BESIDE_A_POLE = 2.0**-20  # in spreads: nearer than this, rounding blurs a density
+
+
+class UnivariateDrawer(Drawer):
+    """Tabulates on first use, and keeps each table for as long as the problem lives."""
+
+    def __init__(self, source: Domain, target: Domain, loss: Loss, theta: float, slope: float):
+        self.source, self.target_domain = source, target
+        centre, spread = source.bulk
+        self.line = Line(
+            source.logpdf,
+            target.logpdf,
+            loss,
+            gain=theta,
+            slope=slope,
+            centre=centre,
+            spread=spread,
+            landmarks=np.union1d(source.landmarks, target.landmarks),
+            poles=(*source.poles, *target.poles),
+            support=source.support,
+        )
+        self._boosted: dict[tuple[int, ...], tuple[Cells, Floats]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The tables stay behind. An executor is sent the one that it needs, in its urn.
+        line = self.line
+        return type(self), (self.source, self.target_domain, line.loss, line.gain, line.slope)
+
+    @cached_property
+    def _direct(self) -> "LineUrn":
+        cells = tabulation.tabulate(self.line, [SOURCE]).cells
+        return LineUrn(_as_probabilities(cells, self.source))
+
+    @cached_property
+    def _target(self) -> "LineUrn":
+        target = self.target_domain
+        return UnivariateDrawer(target, target, self.line.loss, theta=0.0, slope=0.0).direct()
+
+    def direct(self) -> "LineUrn":
+        return self._direct
+
+    def target(self) -> "LineUrn":
+        return self._target
+
+    def boosted(self, orders: Sequence[int], share: float) -> "LineUrn":
+        orders = tuple(orders)
+        if orders not in self._boosted:
+            self._boosted[orders] = self._tabulate_wide(orders)
+        return LineUrn(*self._boosted[orders], share)
+
+    def balanced(self) -> Urn:
+        source, target = self.source.gaussian, self.target_domain.gaussian
+        if not (source and target):
+            return super().balanced()
+        return RejectionUrn(source, target, self.line.loss, self.line.gain, self.line.slope)
+
+    @np.errstate(all="ignore")
+    def _tabulate_wide(self, orders: tuple[int, ...]) -> tuple[Cells, Floats]:
+        """Cells that reach these moments, and the wide distribution on them."""
+        moments = [Integrand(order, order) for order in orders]
+        table = tabulation.tabulate(self.line, [SOURCE, TARGET, *moments], ladder=True)
+        for order, moment in zip(orders, moments, strict=True):
+            if not table.reaches(moment, self.target_domain.bulk[0], self.target_domain.support):
+                raise proposal.OutOfReach(order)
+        cells = _as_probabilities(table.cells, self.source)
+        terms = np.exp(cells.node_log_weight) * cells.node_loss
+        mean = np.exp(cells.log_mass + np.log(terms[MIDDLE])).sum()
+        wide = proposal.following_moments(cells.log_mass, terms, mean, orders)
+        wide += proposal.TARGET_SHARE * proposal.following(TARGET.of(cells))
+        is_likely_label = cells.label * self.line.slope * (cells.left + cells.right) >= 0
+        steps = tabulation.ladder_steps(cells.node_log_weight) * is_likely_label
+        wide += proposal.LADDER_SHARE * proposal.normalized(steps)
+        return cells, wide
+
+
+class LineUrn(CellUrn):
+    def __init__(self, cells: Cells, wide: Floats | None = None, share: float = 0.0) -> None:
+        self.x, self.label = cells.x, cells.label
+        super().__init__(np.vstack([cells.weight_root, cells.loss]).T, cells.log_mass, wide, share)
+
+    def inputs(self, cell: Indices, t: Floats) -> tuple[Floats, Floats]:
+        return fitting.evaluate(self.x.take(cell, axis=1), t)[:, None], self.label[cell]
+
+
+@np.errstate(all="ignore")
+def _as_probabilities(cells: Cells, source: Domain) -> Cells:
+    """The cells with masses that sum to 1, or an error if they were far from doing so."""
+    log_mass = cells.log_mass.copy()
+    if abs(np.exp(log_mass).sum() - 1) > tabulation.PROBABILITY_ERROR:
+        for pole in source.poles:
+            for side in (-1, 1):
+                _restore_beside_pole(log_mass, cells, source, pole, side)
+    total = np.exp(log_mass).sum()
+    centre, spread = source.bulk
+    blur = np.spacing(abs(centre)) / spread
+    if not (blur < _COARSEST_FLOATS and abs(total - 1) < _MOST_MISSING + blur):
+        raise ValueError(
+            f"problem cannot be sampled: over the points at which float64 can weigh it, "
+            f"the density of {source.text} integrates to {total:.7g} and not to 1"
+        )
+    return replace(cells, log_mass=log_mass - np.log(total))
+
+
+def _restore_beside_pole(
+    log_mass: Floats, cells: Cells, source: Domain, pole: float, side: int
+) -> None:
+    """Give the cells nearest to a pole the probability that lies too close to it for floats."""
+    near, far = np.sort(side * (np.array([cells.left, cells.right]) - pole), axis=0)
+    beside = (near >= 0) & (far <= _BESIDE_A_POLE * source.bulk[1])
+    if not beside.any():
+        return
+    # The stretch must end at an edge of every label that it has.
+    labels = np.unique(cells.label[beside])
+    length = max(set.intersection(*(set(far[beside & (cells.label == y)]) for y in labels)))
+    beside &= far <= length
+    edge = pole + side * length
+    missing = abs(source.cdf(edge) - source.cdf(pole)) - np.exp(log_mass[beside]).sum()
+    takers = beside & (near == near[beside].min()) if missing > 0 else beside
+    log_mass[takers] += np.log1p(missing / np.exp(log_mass[takers]).sum())

@@ -1,0 +1,85 @@
+"""Drawing points from a table of cells. One random word picks a cell, and one a place in it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from iwstats._kernels.alias import pick
+from iwstats._kernels.cubics import WIDTH, evaluate_eight
+from iwstats._kernels.generator import LANES, Words, advance, aligned_words, seed, uniform
+from iwstats._kernels.jit import kernel, reduction
+from iwstats.arrays import Floats
+
+# A cubic follows this root of the weight, which changes far more gently than the weight does.
+WEIGHT_ROOT = 8
+
+
+class CellTable(NamedTuple):
+    """What the kernels know of the cells.
+
+    Attributes
+    ----------
+    alias
+        The table that picks a cell.
+    values
+        A row a cell. It holds a weight and a loss, or else the coefficients of two cubics in the
+        uniform number t: one for the weight's root and one for the loss.
+    log_ratios
+        Each cell's ln(source probability / probability here). Empty unless tail-boosted.
+    """
+
+    alias: Words
+    values: Floats
+    log_ratios: Floats
+
+
+@kernel
+def fill(table: CellTable, key: Words, stream: int, out: Floats) -> None:
+    """Fill the rows of `out` with the weights, the losses and any log ratios of new points."""
+    alias, values, log_ratios = table
+    state = seed(key, stream)
+    cells = aligned_words(LANES)
+    places = aligned_words(LANES)
+    t = places.view(np.float64)
+    for start in range(0, out.shape[1], LANES):
+        weights, loss, ratios = out[0, start:], out[1, start:], out[2, start:]
+        advance(state, cells, places)
+        if values.shape[1] == WIDTH:
+            for lane in range(LANES):
+                t[lane] = uniform(places[lane])
+            for lane in range(0, LANES, WIDTH):
+                evaluate_eight(alias, values, cells, t, weights, loss, lane)
+            for lane in range(LANES):
+                square = weights[lane] * weights[lane]
+                weights[lane] = (square * square) * (square * square)
+        else:
+            for lane in range(LANES):
+                cells[lane] = pick(alias, cells[lane])
+            for lane in range(LANES):
+                weights[lane] = values[cells[lane], 0]
+                loss[lane] = values[cells[lane], 1]
+        if len(log_ratios):
+            for lane in range(LANES):
+                ratios[lane] = log_ratios[cells[lane]]
+
+
+@kernel
+def locate(alias: Words, key: Words, stream: int, cells: Words, t: Floats) -> None:
+    """Write the cell and the uniform number of each point that `fill` draws from this stream."""
+    state = seed(key, stream)
+    first, second = aligned_words(LANES), aligned_words(LANES)
+    for start in range(0, len(cells), LANES):
+        advance(state, first, second)
+        for lane in range(LANES):
+            cells[start + lane] = pick(alias, first[lane])
+            t[start + lane] = uniform(second[lane])
+
+
+@reduction
+def row_sums(values: Floats, n: int, sums: Floats) -> None:
+    """Sum each run of n values."""
+    for row in range(len(sums)):
+        total = 0.0
+        for j in range(n):
+            total += values[np.uint64(row * n + j)]
+        sums[row] = total

@@ -1,0 +1,91 @@
+"""The innermost loop of one-dimensional sampling, written out in vector instructions.
+
+The compiler would fetch each coefficient of each point apart. Loading a point's eight coefficients
+as one vector, and transposing eight such vectors, takes half of the time.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, overload
+
+from iwstats._kernels.alias import pick
+from iwstats._kernels.generator import Words
+from iwstats.arrays import Floats
+
+WIDTH = 8  # points at a time, and also the coefficients of a cell's two cubics
+_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+_FUSABLE = ("contract",)
+
+
+def evaluate_eight(
+    table: Words, cubics: Floats, words: Words, t: Floats, first: Floats, second: Floats, start: int
+) -> None:
+    """For eight points, replace the word by the cell that it picks, and evaluate its cubics.
+
+    This is what runs with the JIT off. Kernels get `_vectorized`, which does the same.
+    """
+    for i in range(start, start + WIDTH):
+        words[i] = pick(table, words[i])
+        for out, c in ((first, cubics[words[i], :4]), (second, cubics[words[i], 4:])):
+            out[i] = c[0] + t[i] * (c[1] + t[i] * (c[2] + t[i] * c[3]))
+
+
+@overload(evaluate_eight, inline="always")
+def _in_kernels(table, cubics, words, t, first, second, start):  # type: ignore[no-untyped-def]
+    return lambda table, cubics, words, t, first, second, start: _vectorized(
+        table, cubics, words, t, first, second, start
+    )
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _vectorized(
+    _: Any, table: Any, cubics: Any, words: Any, t: Any, first: Any, second: Any, start: Any
+) -> tuple[Any, Callable[..., None]]:
+    return types.void(table, cubics, words, t, first, second, start), _write_instructions
+
+
+def _write_instructions(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    *values, start = arguments
+    table, cubics, words, t, first, second = (
+        context.make_array(kind)(context, builder, value)
+        for kind, value in zip(signature.args, values, strict=False)
+    )
+    integer = start.type
+    mask = builder.sub(table.nitems, integer(1))
+
+    def vector_at(array: Any, index: Any) -> Any:
+        return builder.bitcast(builder.gep(array.data, [index]), _VECTOR.as_pointer())
+
+    rows = []
+    for lane in range(WIDTH):
+        place = builder.gep(words.data, [builder.add(start, integer(lane))])
+        word = builder.load(place)
+        entry = builder.load(builder.gep(table.data, [builder.and_(word, mask)]))
+        least = builder.select(builder.icmp_unsigned("<", word, entry), word, entry)
+        cell = builder.and_(least, mask)
+        builder.store(cell, place)
+        rows.append(builder.load(vector_at(cubics, builder.mul(cell, integer(WIDTH))), align=8))
+
+    columns = _transposed(builder, rows)
+    position = builder.load(vector_at(t, start), align=8)
+    for out, coefficients in ((first, columns[:4]), (second, columns[4:])):
+        value = coefficients.pop()
+        while coefficients:
+            product = builder.fmul(value, position, flags=_FUSABLE)
+            value = builder.fadd(product, coefficients.pop(), flags=_FUSABLE)
+        builder.store(value, vector_at(out, start), align=8)
+
+
+def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
+    """Three times over, gather the even entries of all rows and then the odd ones."""
+    indices = ir.VectorType(ir.IntType(32), WIDTH)
+    for _ in range(3):
+        rows = [
+            builder.shuffle_vector(one, other, indices(list(range(parity, 2 * WIDTH, 2))))
+            for parity in (0, 1)
+            for one, other in zip(rows[::2], rows[1::2], strict=True)
+        ]
+    return rows

@@ -1,0 +1,47 @@
+"""Drawing and estimating many blocks in one call.
+
+Between two kernels a thread must take the GIL, and may sleep for longer than a block takes.
+"""
+
+from typing import NamedTuple
+
+from iwstats._kernels.cells import CellTable, fill, row_sums
+from iwstats._kernels.estimators import ratios
+from iwstats._kernels.generator import Words
+from iwstats._kernels.jit import kernel
+from iwstats._kernels.wide import UNWEIGHTED
+from iwstats.arrays import Floats, Indices
+
+
+class Block(NamedTuple):
+    """Room for one block's points, with the read-only views that the estimators' kernel takes."""
+
+    points: Floats
+    weights: Floats
+    loss: Floats
+
+
+@kernel
+def estimate_blocks(
+    table: CellTable,
+    key: Words,
+    streams: Indices,
+    block: Block,
+    n: int,
+    codes: Indices,
+    out: Floats,
+) -> int:
+    """Draw a block of data sets of n points from each stream, and count the estimates left NaN.
+
+    ``out[i, b]`` gets block b's estimates by the estimator ``codes[i]``, and ``out[-1, b]`` gets
+    its log likelihood ratios, if there are any.
+    """
+    missing = 0
+    for b in range(len(streams)):
+        fill(table, key, streams[b], block.points)
+        for i in range(len(codes)):
+            weights = block.loss if codes[i] == UNWEIGHTED else block.weights
+            missing += ratios(codes[i], block.loss, weights, n, out[i, b])
+        if len(table.log_ratios):
+            row_sums(block.points[2], n, out[-1, b])
+    return missing

@@ -1,0 +1,34 @@
+"""The terms whose means undo tail-boosted sampling."""
+
+import numpy as np
+
+from iwstats._kernels.elementary import exp
+from iwstats._kernels.jit import kernel
+from iwstats.arrays import Floats
+
+
+@kernel
+def moment_terms(
+    estimates: Floats, log_ratios: Floats, centre: float, scale: float, skew: float
+) -> Floats:
+    """Rows L, L·d, L·(d² - 1) and L·(d³ - 3d - skew·(3d² - 1)/2) / max(1, |skew|).
+
+    L is the likelihood ratio and d = (estimate - centre) / scale. L alone may underflow and d³
+    overflow, so the powers are taken of products.
+    """
+    terms = np.empty((4, len(estimates)))
+    shrink = 1.0 / max(1.0, abs(skew))
+    shrink_root = shrink ** (1 / 3)
+    for i in range(len(estimates)):
+        sixth_root = exp(log_ratios[i] * (1 / 6))
+        cube_root = sixth_root * sixth_root
+        ratio = cube_root * cube_root * cube_root
+        d = cube_root * (estimates[i] - centre) / scale
+        first = d * cube_root * cube_root
+        second = (d * sixth_root) * (d * sixth_root) - ratio
+        cube = (d * shrink_root) * (d * shrink_root) * (d * shrink_root)
+        terms[0, i] = ratio
+        terms[1, i] = first
+        terms[2, i] = second
+        terms[3, i] = cube - 3.0 * shrink * first - skew * shrink * (1.5 * second + ratio)
+    return terms
