@@ -45,20 +45,37 @@ def find_rows(body: bytes, header: Header, needed: Collection[int]) -> Rows:
 def _one_row_a_line(body: bytes, header: Header) -> Rows | None:
     """The quick way, where the delimiters alone show that every line is one whole row."""
     delimiter = header.delimiter.encode()
-    empty_or_comment = rb'\n(#|[ \t"%s]*\n)' % delimiter
-    if re.search(empty_or_comment, b"\n" + body):
+    empty_or_comment = rb'(#|[ \t"%s]*\n)' % delimiter
+    if re.match(empty_or_comment, body) or re.search(b"\n" + empty_or_comment, body):
         return None
     others = bytes(set(range(256)) - set(delimiter + b'"\n'))
     skeleton = body.translate(None, delete=others)
     count = skeleton.count(b"\n")
     whole_rows = (delimiter * (len(header.names) - 1) + b"\n") * count
     lines = pd.RangeIndex(header.last + 1, header.last + 1 + count, name="line")
-    if skeleton.replace(b'""', b"") == whole_rows:
+    if _outside_quotes(skeleton) == whole_rows and _quotes_open_cells(body, delimiter):
         return Rows(body, lines)
     # Many programs write TSV with no quoting, and there a lone quote is just a character.
     if delimiter == b"\t" and skeleton.replace(b'"', b"") == whole_rows:
         return Rows(body.replace(b'"', b""), lines)
     return None
+
+
+def _outside_quotes(text: bytes) -> bytes:
+    characters = np.frombuffer(text, np.uint8)
+    is_quote = characters == ord('"')
+    is_quoted = np.logical_xor.accumulate(is_quote) | is_quote
+    return bytes(characters[~is_quoted])
+
+
+def _quotes_open_cells(body: bytes, delimiter: bytes) -> bool:
+    """Whether every other quote starts a cell or doubles a quote, so that none is stray."""
+    if b'"' not in body:
+        return True
+    characters = np.frombuffer(body, np.uint8)
+    openings = np.flatnonzero(characters == ord('"'))[::2]
+    # The last character is a line feed, so it can stand for the one before the first.
+    return bool(np.isin(characters[openings - 1], list(delimiter + b'\n"')).all())
 
 
 def _walk(body: bytes, header: Header, needed: Collection[int]) -> Rows:

@@ -127,6 +127,7 @@ def test_lines_that_are_not_rows_are_reported():
         ('loss,weight,a,b\n1,1,x,y\n1,1,"x,y"\n', "line 3, column 'b': the cell is missing"),
         (PLAIN + "1,1e999\n", "line 4, column 'weight': a weight must be finite"),
         (PLAIN + "1\n", "line 4, column 'weight': the cell is missing"),
+        ('size,loss,weight\n5",6",1,1\n', "line 2 has 4 cells"),
         (PLAIN + "0,5,1\n", "line 4 has 3 cells"),
         (PLAIN + '1,"2\n3,4\n', "line 4 opens a quote"),
         (PLAIN + '1,"1,234"\n', "line 4, column 'weight': '1,234' may be a fraction or thousands"),
