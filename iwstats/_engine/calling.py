@@ -55,6 +55,7 @@ class Estimator:
     def __init__(self, function: EstimatorFunction, *, guarded: bool = False) -> None:
         self.record = record_of(function)
         self.function, self.guarded = function, guarded
+        self.label = "estimator"  # what its errors call it
         self.needs = self.record.needs
         self.sums_code = self.record.sums_code
         self._kernel = self.record.kernel
@@ -182,7 +183,9 @@ class Estimator:
         self, kind: type[EstimatorError], reason: str, sample: Sample, rows: int | slice
     ) -> EstimatorError:
         inputs = {name: array[rows] for name, array in self._inputs(sample).items()}
-        return kind(reason, inputs.pop("loss"), inputs.pop("weights"), inputs)
+        error = kind(reason, inputs.pop("loss"), inputs.pop("weights"), inputs)
+        error.label = self.label
+        return error
 
 
 def _rows(arrays: tuple[Floats, ...], row: int) -> tuple[Floats, ...]:

@@ -8,6 +8,8 @@ _LONGEST_SPELLED = 64  # rows of a data set that still fit in a message
 class EstimatorError(ValueError):
     """An estimator misbehaved on this input. `extras` holds what it had of x, y and x_target."""
 
+    label = "estimator"
+
     def __init__(
         self, reason: str, loss: Floats, weights: Floats, extras: dict[str, Floats] | None = None
     ) -> None:
@@ -16,7 +18,7 @@ class EstimatorError(ValueError):
         super().__init__(self.reason, self.loss, self.weights, self.extras)
 
     def __str__(self) -> str:
-        return f"estimator {self.reason} on {spell_input(self.loss, self.weights)}"
+        return f"{self.label} {self.reason} on {spell_input(self.loss, self.weights)}"
 
 
 class Raised(EstimatorError):

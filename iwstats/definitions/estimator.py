@@ -25,10 +25,13 @@ class Yardstick:
         Its value on each data set of a sample.
     has_moment
         Whether its moment of an order is finite on a problem, or None where that is undecided.
+    is_loss
+        Whether it has the units of a loss.
     """
 
     size: Callable[[Sample], Floats]
     has_moment: Callable[[ShiftProblem, float], bool | None]
+    is_loss: bool = True
 
 
 WEIGHTED_LOSS = Yardstick(
@@ -42,6 +45,7 @@ LARGEST_LOSS = Yardstick(
 MEAN_WEIGHT = Yardstick(
     lambda sample: sample.weights.mean(axis=1),
     lambda problem, order: problem.weight_has_moment(order),
+    is_loss=False,
 )
 
 
@@ -75,6 +79,11 @@ class EstimatorRecord:
     def needs(self) -> frozenset[str]:
         """Which of x, y and x_target it asks for."""
         return frozenset(EXTRAS).intersection(parameters(self.function))
+
+    @property
+    def follows_plain(self) -> bool:
+        """Whether its large values are in proportion to the plain estimator's."""
+        return self.at_most == self.at_least == WEIGHTED_LOSS
 
     def has_moment(self, problem: ShiftProblem, order: float) -> bool | None:
         """Whether its moment of this order is finite, or None where its bounds do not say."""

@@ -1,78 +1,172 @@
-"""Which moments of an estimator exist, as far as theory can tell."""
+"""Which moments an estimator has, and which of them a run can give a standard error."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
-from iwstats import estimators, theory
-from iwstats._engine.calling import EstimatorFunction
-from iwstats.problems.linear import Problem
-from iwstats.theory.formulas import rarity
+import numpy as np
 
+from iwstats._engine.calling import Estimator, EstimatorError, EstimatorFunction
+from iwstats._engine.pipeline import Pipeline
+from iwstats._engine.proposal import OutOfReach
+from iwstats._engine.sampler import N_TARGET, Sampler
+from iwstats._engine.scheduling import Workers
+from iwstats._engine.streams import as_generator, new_key
+from iwstats._engine.tallies import Kept
+from iwstats.arrays import Floats
+from iwstats.definitions.problem import ShiftProblem
+from iwstats.definitions.sample import Sample
+from iwstats.estimators.table import record_of
+from iwstats.simulation.tails import YARDSTICKS, Tail
+
+# A probe has between these numbers of data sets. It takes the larger where that is cheap: under
+# so many points for a fast estimator, or beside a run that is so many times as long.
+_LEAST_PROBED, _MOST_PROBED = 256, 4096
+_CHEAP_POINTS, _RUN_TO_PROBE = 2**19, 8
+# A moment that rests on under one draw in _RARE needs a run that meets _SIGHTINGS such draws.
 _RARE, _SIGHTINGS = 100, 100
 
-# For an order: True if that moment is finite, False if it is infinite, None if it is not known.
-Existence = Callable[[int], bool | None]
+
+def boosted_within_reach(problem: ShiftProblem, n: int, highest: int) -> tuple[Sampler, list[int]]:
+    """A sampler that boosts the plain estimator's finite moments up to `highest`, and their orders.
+
+    It leaves out those that rest on weights beyond float64.
+    """
+    orders = [order for order in range(1, highest + 1) if problem.has_moment(order)]
+    try:
+        return Sampler.boosted(problem, n, orders), orders
+    except OutOfReach:
+        if not orders:
+            raise
+        return boosted_within_reach(problem, n, orders[-1] - 1)
 
 
-def plain_existence(problem: Problem) -> Existence:
-    def exists(order: int) -> bool | None:
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """Tail-boosted data sets on which to watch estimators, beside a run of `repetitions`.
+
+    They come from a seed of their own, so a judgement does not change with the run's.
+    """
+
+    problem: ShiftProblem
+    n: int
+    repetitions: int = _MOST_PROBED * _RUN_TO_PROBE
+    n_target: int = N_TARGET
+    workers: Workers = field(default_factory=Workers)
+
+    @cached_property
+    def _sampler(self) -> Sampler | None:
         try:
-            return theory.has_moment(problem, order)
-        except theory.UndecidedError:
+            return boosted_within_reach(self.problem, self.n, 2)[0].supplying((), self.n_target)
+        except OutOfReach:
             return None
 
-    return exists
+    def tail(self, function: EstimatorFunction) -> Tail:
+        """The estimator's behaviour on those of the data sets that it can take."""
+        columns = np.empty((len(YARDSTICKS) + 2, 0))
+        if self._sampler:
+            estimator = _Forgiving(function)
+            cheap = 0 if estimator.is_slow else _CHEAP_POINTS // self.n
+            size = min(max(cheap, self.repetitions // _RUN_TO_PROBE, _LEAST_PROBED), _MOST_PROBED)
+            key = new_key(as_generator(0))
+            pipeline = Pipeline(self._sampler, (estimator,), _WithYardsticks(), key, size)
+            columns = np.hstack(pipeline.total(self.workers))
+        estimates, *sizes, log_ratios = columns[:, np.isfinite(columns).all(axis=0)]
+        return Tail(self.problem, estimates, log_ratios, dict(zip(YARDSTICKS, sizes, strict=True)))
 
 
-def shares_plain_tail(estimator: EstimatorFunction) -> bool:
-    # Truncation leaves each weight between w/√n and w.
-    return estimator is estimators.weighted or estimator is estimators.truncated
+class _Forgiving(Estimator):
+    """Gives NaN where the estimator fails. Its user never asked for such extreme data sets."""
 
+    def __init__(self, function: EstimatorFunction) -> None:
+        super().__init__(function)
+        self.sums_code = None  # the yardsticks need whole data sets
 
-def existence(problem: Problem, estimator: EstimatorFunction, declared: int) -> Existence:
-    """What is known of our own estimators; for the rest, what the user has declared."""
-    known: Existence = _unknown
-    if shares_plain_tail(estimator):
-        known = plain_existence(problem)
-    elif estimator is estimators.unweighted:
-        known = _loss_existence(problem)
-    elif estimator is estimators.self_normalized:
-        # It is at most the largest loss.
-        known = _at_least(_loss_existence(problem))
-    elif estimator is estimators.pareto_smoothed and problem.is_gaussian:
-        # It is at most the largest weight times the largest loss, which has every moment.
-        known = _at_least(plain_existence(problem.replace(loss="squared")))
-
-    def exists(order: int) -> bool | None:
-        answer = known(order)
-        return True if answer is None and order <= declared else answer
-
-    return exists
-
-
-def unreached(problem: Problem, estimator: EstimatorFunction, points: int) -> Callable[[int], bool]:
-    """Whether a moment rests on weights so rare that this many plain draws would miss them."""
-
-    def is_unreached(order: int) -> bool:
-        if not (shares_plain_tail(estimator) or estimator is estimators.pareto_smoothed):
-            return False
+    def __call__(self, sample: Sample) -> Floats:
         try:
-            one_in = rarity(problem, order)
-        except theory.UndecidedError:
+            return self.unchecked(sample)
+        except EstimatorError:
+            if len(sample) == 1:
+                return np.array([math.nan])
+            return np.concatenate([self(sample[row : row + 1]) for row in range(len(sample))])
+
+
+class _WithYardsticks(Kept):
+    def reduce(self, estimates: Sequence[Floats], sample: Sample) -> list[Floats]:
+        with np.errstate(all="ignore"):
+            sizes = [yardstick.size(sample) for yardstick in YARDSTICKS]
+        return super().reduce([*estimates, *sizes], sample)
+
+
+class Existence:
+    """What is known of an estimator's moments on the probe's problem.
+
+    Its record answers first. Only what that leaves open is judged by the probe, and only what the
+    probe cannot tell is taken from `declared`, the number of moments that its user vouches for.
+    """
+
+    def __init__(self, function: EstimatorFunction, probe: Probe, declared: int = 0) -> None:
+        self._record, self._probe, self._declared = record_of(function), probe, declared
+        self._problem = probe.problem
+        self._answers: dict[int, bool | None] = {}
+
+    @cached_property
+    def _tail(self) -> Tail:
+        return self._probe.tail(self._record.function)
+
+    def has_moment(self, order: int) -> bool | None:
+        """Whether the moment of this order is finite, or None where that cannot be told."""
+        if order not in self._answers:
+            self._answers[order] = self._judge(order)
+        return self._answers[order]
+
+    def _judge(self, order: int) -> bool | None:
+        answer = self._record.has_moment(self._problem, order)
+        if answer is not None:
+            return answer
+        lower = self.has_moment(order - 1) if order > 1 else True
+        answer = False if lower is False else self._tail.has_moment(order)
+        if answer is None or (answer and not lower):
+            return True if order <= self._declared else None
+        return answer
+
+    def divergent_value(self, order: int) -> float:
+        """What a moment that is not finite comes to: inf, -inf, or NaN if it is undefined."""
+        if self.has_moment(order) is None or (order > 1 and not self.has_moment(order - 1)):
+            return math.nan
+        is_positive = order % 2 == 0 or self._record.has_moment(self._problem, order) is False
+        return math.inf if is_positive else math.inf * self._tail.sign
+
+    def is_too_rare(self, order: int, repetitions: int) -> bool:
+        """Whether the moment rests on draws so rare that a direct run would miss them."""
+        if self._follows_plain(order):
+            one_in, draws = self._problem.rarity(order), repetitions * self._probe.n
+        elif self._is_recorded(2 * order):
             return False
-        return one_in > _RARE and points < _SIGHTINGS * one_in
+        else:
+            one_in, draws = self._tail.rarity(order), repetitions
+        return one_in > _RARE and draws < _SIGHTINGS * one_in
 
-    return is_unreached
+    def is_tamed(self, order: int, boosted_orders: Sequence[int]) -> bool:
+        """Whether a finite moment's terms have a variance when these orders are boosted."""
+        if self._follows_plain(order):
+            return order in boosted_orders
+        # The ladder of large weights tames any other tail that comes from the weights.
+        return bool(self.has_moment(2 * order) or self._problem.loss_has_moment(2 * order))
+
+    def _is_recorded(self, order: int) -> bool:
+        return self._record.has_moment(self._problem, order) is not None
+
+    def _follows_plain(self, order: int) -> bool:
+        return self._record.follows_plain if self._is_recorded(order) else self._tail.follows_plain
 
 
-def _unknown(order: int) -> None:
-    return None
+def plain_existence(problem: ShiftProblem) -> Callable[[int], bool | None]:
+    return problem.has_moment
 
 
-def _loss_existence(problem: Problem) -> Existence:
-    if problem.is_gaussian:
-        return lambda order: True
-    return plain_existence(problem.replace(target=problem.source))
-
-
-def _at_least(bound: Existence) -> Existence:
-    return lambda order: bound(order) or None
+def existence(
+    problem: ShiftProblem, estimator: EstimatorFunction, declared: int
+) -> Callable[[int], bool | None]:
+    return lambda order: record_of(estimator).has_moment(problem, order)

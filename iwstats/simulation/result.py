@@ -1,17 +1,14 @@
 """What `simulate` returns, and how it is read from the pipeline's tally."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
 from iwstats._engine.tallies import Frame, MomentTally
 from iwstats.arrays import Floats
 from iwstats.empirical import Summary
-from iwstats.simulation.existence import Existence
 
 Value = TypeVar("Value")
-_MOMENTS = ("mean", "variance", "skewness")
 
 
 class Statistics(NamedTuple, Generic[Value]):
@@ -28,8 +25,8 @@ class Simulation:
     Attributes
     ----------
     mean, variance, skewness
-        inf where the moment is known to diverge and nan where it is undefined, because no
-        sample moment converges there.
+        Infinite where the moment diverges, and NaN where it is undefined or may not exist.
+        No sample moment converges there.
     underestimation_rate
         The share of estimates strictly under `target_risk`.
     standard_errors
@@ -69,6 +66,7 @@ def read_plain(tally: MomentTally) -> tuple[Statistics[float], Statistics[float]
     summary = Summary(tally.states[0])
     m3, m4, m5, m6 = map(summary.standardized, range(3, 7))
     rate = tally.under / summary.count
+    # The variance of the skewness's influence function, in standardised moments.
     skew_variance = m6 - 6 * m4 + 9 - 3 * m3 * m5 + m3 * m3 * (9 * m4 + 35) / 4
     spreads = (
         summary.std,
@@ -99,46 +97,3 @@ def read_boosted(tally: MomentTally, frame: Frame) -> tuple[Statistics[float], S
 
 def _errors(spreads: tuple[float, ...], count: float) -> Statistics[float]:
     return Statistics(*(s / math.sqrt(count - 1) if count > 1 else math.nan for s in spreads))
-
-
-def qualify(
-    sample: Statistics[float],
-    errors: Statistics[float],
-    exists: Existence,
-    doubling: int,
-    unreached: Callable[[int], bool],
-) -> tuple[Statistics[float], Statistics[float | None], tuple[str, ...]]:
-    """Withhold what does not exist, and say why.
-
-    A sample moment of order k has a standard error if the moment of order doubling · k is finite.
-    """
-    values, notes, unknown = list(sample), [], []
-    bars = [error if math.isfinite(error) else None for error in errors]
-    for i, name in enumerate(_MOMENTS):
-        order, needed = i + 1, doubling * (i + 1)
-        has_error = exists(needed)
-        if has_error and not (doubling > 1 and unreached(order)):
-            continue
-        bars[i] = None
-        if has_error:
-            notes.append(
-                f"The sample {name} has no standard error, since the {name} rests on weights too "
-                "rare for this run, and may read far too low. Tail-boosted sampling measures it."
-            )
-        elif exists(order) is False:
-            values[i] = math.nan if i and exists(i) is False else math.inf
-            state = "undefined" if math.isnan(values[i]) else "infinite"
-            notes.append(f"The {name} is {state}, so the sample {name} cannot converge.")
-        elif has_error is False:
-            notes.append(
-                f"The sample {name} has no standard error, since the moment of order {needed} is "
-                "infinite, and tends to read low. Tail-boosted sampling measures it."
-            )
-        else:
-            unknown.append(name)
-    if unknown:
-        notes.append(
-            f"No standard error for the sample {', '.join(unknown)}: this estimator's moments are "
-            "not known to be finite. If they are, say how many with finite_moments."
-        )
-    return Statistics(*values), Statistics(*bars), tuple(notes)
