@@ -50,10 +50,7 @@ def _possible_headers(text: bytes) -> Iterator[Header]:
     for above in range(min(len(lines), SEARCHED_LINES)):
         for delimiter in DELIMITERS:
             reader = csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True)
-            try:
-                names = [" ".join(cell.split("\n")).strip() for cell in next(reader)]
-            except csv.Error:  # a cell far too long for a name
-                continue
+            names = [cell.replace("\n", " ").strip() for cell in next(reader)]
             while names and not names[-1]:
                 names.pop()
             if names:

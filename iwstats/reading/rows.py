@@ -7,14 +7,12 @@ stands, so those two things are settled here first.
 import csv
 import re
 from array import array
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from iwstats.reading.content import MAX_BYTES
 from iwstats.reading.header import Header
 
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|(?P<grade>mean|average)):?", re.IGNORECASE)
@@ -34,11 +32,10 @@ class Rows:
 
 def find_rows(body: bytes, header: Header, needed: Collection[int]) -> Rows:
     """The rows of the text under a header. `needed` holds the columns that will be read."""
-    with _cells_of_any_length():
-        rows = _one_row_a_line(body, header) or _walk(body, header, needed)
-        if rows.lines.empty:
-            raise ValueError(f"there are no rows under the header on line {header.first}")
-        _refuse_a_total(rows, header)
+    rows = _one_row_a_line(body, header) or _walk(body, header, needed)
+    if rows.lines.empty:
+        raise ValueError(f"there are no rows under the header on line {header.first}")
+    _refuse_a_total(rows, header)
     return rows
 
 
@@ -92,7 +89,7 @@ def _walk(body: bytes, header: Header, needed: Collection[int]) -> Rows:
         if not cells:
             continue
         if end > start + 1 or cells[-1].endswith("\n"):
-            _check_quotes(lines[start:end], line, header)
+            _check_quotes(lines[start:end], line, header, needed)
             joined.append(line)
         if cells[0].startswith("#") and _is_comment(cells, width, needed):
             comments.append(line)
@@ -114,18 +111,28 @@ def _is_comment(cells: list[str], width: int, needed: Collection[int]) -> bool:
     if not has_the_shape_of_a_row:
         return True
     is_prose = " " in cells[0]
-    return is_prose and not any(_NUMBER.fullmatch(cells[column].strip()) for column in needed)
+    return is_prose and not _has_number(cells, needed)
 
 
-def _check_quotes(record: list[bytes], line: int, header: Header) -> None:
-    """A quote that is never closed would swallow the rows after it."""
-    text = map(bytes.decode, record)
+def _check_quotes(record: list[bytes], line: int, header: Header, needed: Collection[int]) -> None:
+    """A stray quote would swallow the rows after it, up to the next quote or to the end."""
+    texts = [each.decode() for each in record]
     try:
-        next(csv.reader(text, delimiter=header.delimiter, skipinitialspace=True, strict=True))
+        next(csv.reader(texts, delimiter=header.delimiter, skipinitialspace=True, strict=True))
     except csv.Error:
         raise ValueError(
             f"line {line} opens a quote that it does not close: close it or delete it"
         ) from None
+    unquoted = [text.split(header.delimiter) for text in texts if text.strip()]
+    if all(len(cells) == len(header.names) and _has_number(cells, needed) for cells in unquoted):
+        raise ValueError(
+            f"quotes join lines {line} to {line + len(record) - 1}, but each looks like a row: "
+            "delete the quotes, or the line breaks between them"
+        )
+
+
+def _has_number(cells: list[str], needed: Collection[int]) -> bool:
+    return any(_NUMBER.fullmatch(cells[column].strip()) for column in needed)
 
 
 def _check_width(cells: list[str], line: int, header: Header) -> None:
@@ -156,12 +163,3 @@ def _refuse_a_total(rows: Rows, header: Header) -> None:
 
 def _note(what: str, lines: list[int]) -> list[str]:
     return [f"{what}: {len(lines):,} in all, the first on line {lines[0]}."] if lines else []
-
-
-@contextmanager
-def _cells_of_any_length() -> Iterator[None]:
-    before = csv.field_size_limit(MAX_BYTES)
-    try:
-        yield
-    finally:
-        csv.field_size_limit(before)

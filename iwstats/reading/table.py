@@ -1,5 +1,6 @@
 """A table in a CSV, TSV or Parquet file. Every row is read, or refused by its line."""
 
+import csv
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -11,7 +12,7 @@ import pandas as pd
 
 from iwstats.reading import numerals
 from iwstats.reading.columns import Role
-from iwstats.reading.content import check_size, read_bytes, table_text
+from iwstats.reading.content import MAX_BYTES, check_size, read_bytes, table_text
 from iwstats.reading.header import find_header
 from iwstats.reading.rows import find_rows
 
@@ -63,10 +64,11 @@ def errors_in(file: object) -> Iterator[None]:
 
 class _TextTable(Table):
     def __init__(self, text: bytes, roles: Sequence[Role], decimal: str | None) -> None:
-        header = find_header(text, roles)
-        *above, body = text.split(b"\n", header.last)
-        needed = {column for role in roles for column in role.candidates(header.names)}
-        self._rows = find_rows(body, header, needed)
+        with _cells_of_any_length():
+            header = find_header(text, roles)
+            *above, body = text.split(b"\n", header.last)
+            needed = {column for role in roles for column in role.candidates(header.names)}
+            self._rows = find_rows(body, header, needed)
         self._delimiter = header.delimiter
         self._decimal = decimal
         self.names = header.names
@@ -147,3 +149,12 @@ def _parquet_errors() -> Iterator[None]:
         yield
     except (ArrowException, OSError) as error:
         raise ValueError(f"the Parquet file is damaged or cut short: {error}") from None
+
+
+@contextmanager
+def _cells_of_any_length() -> Iterator[None]:
+    before = csv.field_size_limit(MAX_BYTES)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)

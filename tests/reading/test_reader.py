@@ -108,7 +108,7 @@ def test_the_decimal_mark_comes_from_the_file_or_the_option(rows, decimal, weigh
 
 def test_lines_that_are_not_rows_are_reported():
     assert read("\n" + PLAIN).notes == []
-    title, joined = read('Run 3\nloss,weight,note\n1,1,"a\n2,2,b"\n').notes
+    title, joined = read('Run 3\nloss,weight,note\n1,1,"a\nb, c, d"\n').notes
     assert "header is line 2" in title
     assert "line break: 1 in all, the first on line 3" in joined
     assert "first on line 4" in read(PLAIN + "# done\n").notes[0]
@@ -128,6 +128,7 @@ def test_lines_that_are_not_rows_are_reported():
         (PLAIN + "1,1e999\n", "line 4, column 'weight': a weight must be finite"),
         (PLAIN + "1\n", "line 4, column 'weight': the cell is missing"),
         ('size,loss,weight\n5",6",1,1\n', "line 2 has 4 cells"),
+        ('film,loss,weight\n"Up,1,1\n\n12",2,2\n', "quotes join lines 2 to 4"),
         (PLAIN + "0,5,1\n", "line 4 has 3 cells"),
         (PLAIN + '1,"2\n3,4\n', "line 4 opens a quote"),
         (PLAIN + '1,"1,234"\n', "line 4, column 'weight': '1,234' may be a fraction or thousands"),
