@@ -3,11 +3,14 @@
 import doctest
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from iwstats.cli.main import main
 
 pytestmark = pytest.mark.needs_jit
 
@@ -18,30 +21,40 @@ FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 BLOCK = re.compile(r"^```(pycon|console|python title=\S+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
-def run_console(block):
-    """Each command runs in a shell, and prints what the page shows under it, if anything."""
+def run_command(command, monkeypatch):
+    """The exit status. A plain `iwstats` command runs in this process, which saves its start-up."""
+    unquoted = re.sub(r"'[^']*'", "", command)
+    if command.startswith("iwstats ") and not set(unquoted) & set("|<>&;$*"):
+        monkeypatch.setattr("sys.argv", shlex.split(command.replace("\\\n", ""), comments=True))
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return subprocess.call(command, shell=True, env={**os.environ, "PATH": path})
+
+
+def run_console(block, monkeypatch, capfd):
+    """Each command prints what the page shows under it, or succeeds if the page shows nothing."""
     for command, shown in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", block, re.M):
-        done = subprocess.run(
-            command, shell=True, capture_output=True, text=True, env={**os.environ, "PATH": path}
-        )
-        printed = done.stdout + done.stderr
+        capfd.readouterr()
+        status = run_command(command, monkeypatch)
+        printed = "".join(capfd.readouterr())
         if shown.strip():
             assert doctest.OutputChecker().check_output(shown, printed, FLAGS), printed
         else:
-            assert done.returncode == 0, printed
+            assert status == 0, printed
 
 
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=lambda page: page.name
 )
-def test_the_examples_run_as_shown(page, tmp_path, monkeypatch):
+def test_the_examples_run_as_shown(page, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     names = {}
     for kind, block in BLOCK.findall(page.read_text("utf-8")):
         if kind == "console":
-            run_console(block)
+            run_console(block, monkeypatch, capfd)
         elif kind == "pycon":
             test = doctest.DocTestParser().get_doctest(block, names, page.name, str(page), 0)
             assert not doctest.DocTestRunner(optionflags=FLAGS).run(test, clear_globs=False).failed
