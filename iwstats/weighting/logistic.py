@@ -33,6 +33,7 @@ _REFITS = 2
 _UPDATES = 8
 # With domains of equal size, this is scikit-learn's default.
 _TOLERANCE = 2e-4
+_NUDGE = 1e-4
 
 
 def log_weights(features: Features) -> Floats:
@@ -46,15 +47,23 @@ def log_weights(features: Features) -> Floats:
     # The solver tests a mean over all rows, in which a small domain would be lost.
     tolerance = _TOLERANCE * min(is_target.mean(), 1 - is_target.mean())
     model = LogisticRegression(solver="newton-cholesky", tol=tolerance, warm_start=True)
+    model.coef_ = np.zeros((1, len(terms.kinds)))
+    model.intercept_ = np.log([is_target.sum() / (~is_target).sum()])
     # The terms are known to be finite, and the checks would take longer than a small fit.
     with config_context(assume_finite=True, skip_parameter_validation=True):
         scaled = _scale_by_priors(model, terms, is_target)
 
         def log_odds(train: Indices, test: Indices) -> Floats:
-            model.fit(scaled[train], is_target[train])
+            _refit(model, scaled[train], is_target[train])
             return np.asarray(model.decision_function(scaled[test]))
 
         return cross_fit(log_odds, is_target)
+
+
+def _refit(model: Any, matrix: Floats, is_target: Flags) -> None:
+    # The solver warns if it starts at the optimum, where no step is an improvement.
+    model.intercept_ += _NUDGE
+    model.fit(matrix, is_target)
 
 
 def _scale_by_priors(model: Any, terms: Terms, is_target: Flags) -> Floats:
@@ -65,7 +74,7 @@ def _scale_by_priors(model: Any, terms: Terms, is_target: Flags) -> Floats:
     of_kind, variances = expected, expected
     scaled: Floats = terms.matrix * np.sqrt(variances)
     for _ in range(_REFITS):
-        model.fit(scaled, is_target)
+        _refit(model, scaled, is_target)
         coefficients = model.coef_[0] * np.sqrt(variances)
         information = _information(terms.matrix, model.predict_proba(scaled)[:, 1])
         # Near this fit the likelihood is Gaussian, so other priors can be tried without a refit.

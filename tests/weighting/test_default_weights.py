@@ -122,3 +122,11 @@ def test_a_table_too_wide_for_the_default_is_refused():
     x = np.random.default_rng(0).normal(size=(4, 2100))
     with pytest.raises(ValueError, match="limited to 4,000 terms"):
         estimate_weights(x, x + 1)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("ones", range(0, 21, 2))
+def test_tables_with_few_distinct_rows_raise_no_warning(ones):
+    x = np.arange(20) < ones
+    assert estimate_weights(x, np.arange(100) < 50).max() < 10
+    np.testing.assert_allclose(estimate_weights(x, x), 1, atol=0.1)
