@@ -225,3 +225,8 @@ def test_categories_match_by_their_letters_or_are_named(command, write):
     write("a.csv", csv(loss=LOSS, city=["Zu\u0308rich", "Paris"] * 20))
     write("b.csv", csv(city=["Z\u00fcrich", "Paris", "PARIS"] * 20))
     assert command("diagnose a.csv --target b.csv").err.endswith("no labelled row has 'PARIS'.\n")
+
+
+def test_estimated_weights_are_never_taken_as_exact(command, shifted):
+    shifted()
+    assert "not exact" in command("diagnose a.csv --target b.csv --exact-weights").error

@@ -78,6 +78,8 @@ def diagnose(
 
     validation.number("--confidence", confidence, least=0.5, below=1)
     data = _read(file, target, **described)
+    if exact_weights and data.features:
+        raise ValueError("weights that are estimated are not exact: leave out --exact-weights")
     print_notes(data.notes)
     weights: Any = data.weights if data.features is None else _estimate_weights(data)
     shared: dict[str, Any] = {
