@@ -2,7 +2,9 @@
 
 import click
 
+from iwstats.cli.commands.audit import audit
 from iwstats.cli.commands.baseline import baseline
+from iwstats.cli.commands.bench import bench
 from iwstats.cli.commands.check import check
 from iwstats.cli.commands.claims import claims
 from iwstats.cli.commands.compare import compare
@@ -26,9 +28,11 @@ iwstats.add_command(reproduce)
 iwstats.add_command(claims)
 iwstats.add_command(theory)
 iwstats.add_command(simulate)
+iwstats.add_command(audit)
 iwstats.add_command(check)
 iwstats.add_command(baseline)
 iwstats.add_command(compare)
+iwstats.add_command(bench)
 iwstats.add_command(diagnose)
 
 

@@ -1,4 +1,7 @@
 from . import strategies as strategies
+from .auditing.report import Audit as Audit
+from .auditing.running import audit as audit
+from .auditing.running import check_law as check_law
 from .baseline import Baseline as Baseline
 from .battery import Battery as Battery
 from .battery import check_battery as check_battery

@@ -1,6 +1,7 @@
 """`iwstats check`."""
 
 import dataclasses
+import shlex
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,12 +12,8 @@ from iwstats.cli.output import to_json
 from iwstats.cli.running import progress
 
 if TYPE_CHECKING:
-    from iwstats.problems.linear import Problem
-
-_ADVICE = (
-    "These checks hold an estimator against the plain estimator's theory. Test one that is meant\n"
-    "to differ from it with `iwstats baseline` and `iwstats compare`."
-)
+    from iwstats.definitions.problem import ShiftProblem
+    from iwstats.testing.auditing.running import Recognition
 
 
 @click.command()
@@ -48,13 +45,15 @@ _ADVICE = (
     metavar="COUNT",
     help="Data sets to spend on a check before it is inconclusive.",
 )
+@options.dtype_option
+@options.n_target_option
 @options.problem_options(optional=True)
 @options.seed_option
 @options.workers_option
 @options.json_option
 def check(
     estimator: str,
-    problem: "Problem | None",
+    problem: "ShiftProblem | None",
     sizes: tuple[int, ...],
     seed: int,
     as_json: bool,
@@ -64,20 +63,36 @@ def check(
 
     ESTIMATOR is file.py:function or package.module:function. It is checked on ten problems,
     or on the one that the options describe. An estimator that is biased on purpose fails here:
-    test it with `iwstats compare`.
+    test it with `iwstats audit`.
     """
+    from iwstats.testing.auditing.running import recognise
     from iwstats.testing.battery import cases, check_battery
 
+    given = {name: value for name, value in rest.items() if value is not None}
     total = len(cases(problem, sizes))
     with loaded(estimator) as (function,), progress(total, "checks") as advance:
-        battery = check_battery(function, problem, sizes, rng=seed, progress=advance, **rest)
+        battery = check_battery(function, problem, sizes, rng=seed, progress=advance, **given)
+        found = recognise(function, given.get("dtype")) if battery.outcome == "fail" else None
     if as_json:
         checks = [
             case._asdict() | {"problem": repr(case.problem)} | dataclasses.asdict(verdict)
             for case, verdict in battery.results
         ]
         summary = {k: getattr(battery, k) for k in ("outcome", "reason", "false_alarm", "miss")}
+        summary["matches"] = found and found.matches
         click.echo(to_json({"estimator": estimator, "seed": seed, **summary, "checks": checks}))
     else:
-        click.echo(f"{battery}\n{_ADVICE}" if battery.outcome == "fail" else battery)
+        click.echo(f"{battery}\n\n{_advice(estimator, found, given)}" if found else battery)
     return 0 if battery else 1
+
+
+def _advice(estimator: str, found: "Recognition", given: dict[str, Any]) -> str:
+    name = shlex.quote(estimator)
+    lines = [f"On the data sets of the audit, this estimator {found.description}."]
+    if found.dtype == "float32" and "dtype" not in given:
+        lines.append("It computes in float32, so add --dtype float32.")
+    lines += [
+        "Only the plain estimator passes these checks. If yours is meant to differ from it,",
+        f"run `iwstats audit {name}`, and guard it against changes with `iwstats compare`.",
+    ]
+    return "\n".join(lines)

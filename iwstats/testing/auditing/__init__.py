@@ -1,0 +1,1 @@
+"""The audit: which laws an estimator obeys, and which estimator it is."""

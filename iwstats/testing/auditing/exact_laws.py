@@ -1,0 +1,246 @@
+"""The laws that hold on every single data set, and the search for a counterexample.
+
+Each law is a function that lists what it claims, given one data set and the estimate on it.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from iwstats._engine.calling import EstimatorError
+from iwstats.definitions.sample import Sample
+from iwstats.testing.auditing.data_sets import data_set, stacked
+from iwstats.testing.auditing.subject import ALWAYS_REACHED, Subject
+from iwstats.testing.simplifying import simplify
+from iwstats.testing.verdict import Verdict
+
+_LONG_BATCH = 1031  # data sets, past the usual chunks
+_MOST_BATCH_POINTS = 2**13
+_SECONDS_TO_SIMPLIFY = 2.0
+_CALLS_A_TRY = 4  # roughly: the data set itself, and a few claims
+
+
+class Claim(NamedTuple):
+    """On `data`, changed into `variant` as `change` says, the estimate should be `expected`."""
+
+    data: Sample
+    change: str
+    variant: Sample
+    expected: float
+    meaning: str = ""  # what the expected value is, unless the estimate before the change
+    call: Callable[[Sample], float] | None = None  # unless it is the usual one
+
+
+Claims = Callable[[Subject, Sample, float], Iterator[Claim]]
+
+
+def batch(subject: Subject, data: Sample, estimate: float) -> Iterator[Claim]:
+    n, estimator = data.loss.size, subject.estimator
+    other = _companion(data)
+
+    def again(data: Sample) -> float:
+        subject.estimate(other)
+        return subject.estimate(data)
+
+    def among(count: int, place: int) -> Callable[[Sample], float]:
+        def call(data: Sample) -> float:
+            picks = (np.arange(count) != place).astype(int)
+            return float(estimator.unchecked(stacked(data, other)[picks])[place])
+
+        return call
+
+    yield Claim(data, "called a second time", data, estimate, call=again)
+    if not estimator.is_batched:
+        return
+    alone = estimator.one_at_a_time()
+    yield Claim(
+        data, "as a 1-D call", data, estimate, "its value in a batch", lambda d: alone(d)[0]
+    )
+    # In a square batch, a sum along the wrong axis raises no error.
+    for count in sorted({1, 2, n, _LONG_BATCH}):
+        if count <= 2 or (count * n <= _MOST_BATCH_POINTS and not subject.needs):
+            for place in sorted({0, count - 1}):
+                change = f"as data set {place + 1:,} in a batch of {count:,}"
+                yield Claim(data, change, data, estimate, "its value alone", among(count, place))
+
+
+def _companion(data: Sample) -> Sample:
+    """A data set of the same size that differs in every way."""
+    shifted = {name: np.abs(values) + 1 for name, values in data.arrays().items() if name != "y"}
+    if data.x is not None:
+        shifted["x"] = data.x + 1
+    if data.x_target is not None:
+        shifted["x_target"] = data.x_target + 1
+    return _rows(replace(data, **shifted), slice(None, None, -1))
+
+
+def _rows(data: Sample, rows: slice | np.ndarray) -> Sample:
+    """These source rows of a data set."""
+    own = {name: values for name, values in data.arrays().items() if name != "x_target"}
+    return replace(data, **{name: values[:, rows].copy() for name, values in own.items()})
+
+
+def order(subject: Subject, data: Sample, estimate: float) -> Iterator[Claim]:
+    orders = {
+        "reversed": np.arange(data.loss.size)[::-1],
+        "sorted by loss": np.argsort(data.loss[0], kind="stable"),
+        "sorted by weight": np.argsort(data.weights[0], kind="stable"),
+    }
+    for name, rows in orders.items():
+        yield Claim(data, f"with the rows {name}", _rows(data, rows), estimate)
+    if data.x_target is not None:
+        variant = replace(data, x_target=data.x_target[:, ::-1].copy())
+        yield Claim(data, "with the rows of x_target reversed", variant, estimate)
+
+
+def no_shift(subject: Subject, data: Sample, estimate: float) -> Iterator[Claim]:
+    data = replace(data, weights=np.ones_like(data.weights))
+    yield Claim(data, "with weights of 1", data, float(data.loss.mean()), "the mean loss")
+
+
+def scale_free(subject: Subject, data: Sample, estimate: float) -> Iterator[Claim]:
+    # Powers of two scale without rounding.
+    for factor in (2, 0.5, 1024):
+        variant = replace(data, weights=factor * data.weights)
+        yield Claim(data, f"with the weights multiplied by {factor}", variant, estimate)
+
+
+def zero_weight(subject: Subject, data: Sample, estimate: float) -> Iterator[Claim]:
+    loss, weights = data.loss[0], data.weights[0]
+    for name, place in (("last", len(loss)), ("first", 0)):
+        variant = data_set(np.insert(loss, place, 9.0), np.insert(weights, place, 0.0))
+        yield Claim(data, f"with a new {name} row of loss 9 and weight 0", variant, estimate)
+
+
+def repetition(subject: Subject, data: Sample, estimate: float) -> Iterator[Claim]:
+    loss, largest = data.loss[0], max(subject.costs)
+    patterns = [np.resize([2, 1, 3], len(loss))]
+    if len(loss) == max(2, min(subject.costs)):
+        patterns.append(np.append(largest // 2, np.ones(len(loss) - 1, dtype=int)))
+    for counts in patterns:
+        if counts.sum() <= largest:
+            data = data_set(loss, counts)
+            variant = data_set(loss.repeat(counts), np.ones(counts.sum()))
+            change = "with each row repeated as often as its weight says, at weight 1"
+            yield Claim(data, change, variant, subject.estimate(data))
+
+
+def loss_shift(subject: Subject, data: Sample, estimate: float) -> Iterator[Claim]:
+    for shift in (1, 1000):
+        variant = replace(data, loss=data.loss + shift)
+        yield Claim(data, f"with {shift} added to each loss", variant, estimate + shift)
+
+
+def loss_scale(subject: Subject, data: Sample, estimate: float) -> Iterator[Claim]:
+    for factor in (2, 1024):
+        variant = replace(data, loss=factor * data.loss)
+        yield Claim(data, f"with the losses multiplied by {factor}", variant, factor * estimate)
+
+
+def in_range(subject: Subject, data: Sample, estimate: float) -> Iterator[Claim]:
+    least, largest = float(data.loss.min()), float(data.loss.max())
+    if estimate < least:
+        yield Claim(data, "", data, least, "at least the smallest loss")
+    if estimate > largest:
+        yield Claim(data, "", data, largest, "at most the largest loss")
+
+
+class _Departure(NamedTuple):
+    """A claim that is false. The estimate is None if the estimator misbehaved."""
+
+    claim: Claim
+    observed: float | None
+    finding: str
+
+
+def search(claims: Claims, subject: Subject, with_trend: bool) -> Verdict:
+    """Pass, or fail with a small counterexample. No chance is involved in a failure.
+
+    `with_trend` adds the size of the departure on a larger data set.
+    """
+    if claims is not batch and not subject.is_repeatable:
+        return Verdict("inconclusive", "one data set gives different estimates from call to call")
+    for count, seen in enumerate(subject.seen, start=1):
+        if found := _departure(claims, subject, seen.data, seen.estimate):
+            small = _simplified(claims, subject, seen.data) or found
+            return Verdict(
+                "fail",
+                small.finding + (_at_larger_size(claims, subject, small) if with_trend else ""),
+                expected=small.claim.expected,
+                observed=small.observed,
+                repetitions=count,
+                loss=small.claim.data.loss[0],
+                weights=small.claim.data.weights[0],
+            )
+    reason = f"no counterexample on data sets of up to {max(subject.costs):,} rows"
+    return Verdict("pass", reason, repetitions=len(subject.seen))
+
+
+def _departure(
+    claims: Claims, subject: Subject, data: Sample, estimate: float
+) -> _Departure | None:
+    try:
+        listed = list(claims(subject, data, estimate))
+    except EstimatorError:
+        return None
+    for claim in listed:
+        try:
+            observed = float((claim.call or subject.estimate)(claim.variant))
+        except EstimatorError as error:
+            return _Departure(claim, None, f"{claim.change}, it {error.reason}")
+        if not math.isfinite(observed):
+            return _Departure(claim, None, f"{claim.change}, it returned {observed}")
+        sides = claim.data, claim.variant
+        if not any(subject.agree(side, observed, claim.expected) for side in sides):
+            return _Departure(claim, observed, _describe(claim, observed))
+    return None
+
+
+def _describe(claim: Claim, observed: float) -> str:
+    gap = abs(observed - claim.expected)
+    # Enough digits to show the difference.
+    digits = 4 + max(0, math.ceil(math.log10(max(abs(observed), abs(claim.expected)) / gap)) - 1)
+    expected = ", ".join(filter(None, [claim.meaning, f"{claim.expected:.{digits}g}"]))
+    finding = f"it gives {observed:.{digits}g} instead of {expected}"
+    return ", ".join(filter(None, [claim.change, finding])) + f" ({_size(claim, observed)})"
+
+
+def _size(claim: Claim, observed: float) -> str:
+    gap = abs(observed - claim.expected)
+    if gap > 10 * abs(claim.expected):
+        return f"off by {gap:.3g}"
+    return f"off by {100 * gap / abs(claim.expected):.3g}%"
+
+
+def _simplified(claims: Claims, subject: Subject, data: Sample) -> _Departure | None:
+    calls = int(_SECONDS_TO_SIMPLIFY / max(subject.costs[data.loss.size], 1e-6))
+    least = min(subject.costs)
+
+    def departure(data: Sample) -> _Departure | None:
+        if data.loss.size < least or not data.weights.any():
+            return None
+        try:
+            return _departure(claims, subject, data, subject.estimate(data))
+        except EstimatorError:
+            return None
+
+    def shows(data: Sample) -> bool:
+        nonlocal calls
+        calls -= _CALLS_A_TRY
+        return calls > 0 and departure(data) is not None
+
+    return departure(simplify(data, shows))
+
+
+def _at_larger_size(claims: Claims, subject: Subject, small: _Departure) -> str:
+    """Tells a design whose effect fades with n, such as shrinkage, from a fault that does not."""
+    if small.observed is None or small.claim.data.loss.size >= ALWAYS_REACHED:
+        return ""
+    seen = next(each for each in subject.seen if each.data.loss.size == ALWAYS_REACHED)
+    large = _departure(claims, subject, seen.data, seen.estimate)
+    if large is None or large.observed is None:
+        return ""
+    return f"; on {ALWAYS_REACHED} ordinary rows it is {_size(large.claim, large.observed)}"

@@ -1,0 +1,95 @@
+"""The result of an audit, and its text."""
+
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from iwstats._engine.calling import spell_input
+from iwstats.testing.auditing.laws import LAWS
+from iwstats.testing.verdict import Verdict
+from iwstats.text_tables import table
+
+_WIDTH = 100
+_ANSWERS = {"pass": "yes", "fail": "no", "inconclusive": "unknown", "undefined": "not applicable"}
+
+
+@dataclass(frozen=True, repr=False)
+class Audit(Verdict):
+    """The verdict of `audit`: "pass" if the estimator obeys every law that is asked of it.
+
+    Attributes
+    ----------
+    matches
+        The name of the one of our estimators that it equals, or None.
+    description
+        What the estimator is, as far as the audit can tell.
+    laws
+        The verdict on each law, by name. It is "undefined" where the law does not apply.
+    required, allowed
+        The laws that had to hold, and those that were waived.
+    false_alarm
+        The most probability that any law which the estimator obeys is said not to hold.
+    dtype
+        The precision that it was held to.
+    notes
+        What was left out, and why.
+    """
+
+    matches: str | None = None
+    description: str = ""
+    laws: Mapping[str, Verdict] = field(default_factory=dict)
+    required: tuple[str, ...] = ()
+    allowed: tuple[str, ...] = ()
+    false_alarm: float = 0.0
+    dtype: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        if not self.description:
+            return super().__repr__()  # it misbehaved, so no law was tested
+        rows = [(name, self._answer(name), self._role(name), LAWS[name].says) for name in self.laws]
+        rate = f"A law that holds is said not to with probability at most {self.false_alarm:g}."
+        # What decides the outcome comes last, next to the outcome.
+        names = sorted(self.laws, key=self._unmet().__contains__)
+        parts = [
+            _paragraph(f"The estimator {self.description}."),
+            table([("law", "holds", "", "what it says"), *rows]),
+            "\n".join(filter(None, map(self._finding, names))),
+            "\n".join(map(_paragraph, [*self.notes, rate])),
+            "\n".join([f"{self.outcome}: {self.reason}", *self._advice()]),
+        ]
+        return "\n\n".join(parts)
+
+    def _role(self, name: str) -> str:
+        return "required" if name in self.required else "allowed" if name in self.allowed else ""
+
+    def _answer(self, name: str) -> str:
+        answer = _ANSWERS[self.laws[name].outcome]
+        return answer.upper() if name in self._unmet() else answer
+
+    def _unmet(self) -> list[str]:
+        return [name for name in self.required if not self.laws[name]]
+
+    def _finding(self, name: str) -> str:
+        """Why a law does not hold. `corrects` is a matter of degree, so it always has a figure."""
+        verdict = self.laws[name]
+        if verdict.outcome == "undefined" or (verdict and name != "corrects"):
+            return ""
+        lines = [_paragraph(f"{name}: {verdict.reason}.", indent="    ")]
+        if verdict.loss is not None and verdict.weights is not None:
+            lines.append(f"    {spell_input(verdict.loss, verdict.weights)}")
+        return "\n".join(lines)
+
+    def _advice(self) -> list[str]:
+        waivable = [name for name in self._unmet() if LAWS[name].is_required]
+        if not waivable:
+            return []
+        broken = [name for name in waivable if self.laws[name].outcome == "fail"]
+        designs = [f"Designs that break {name}: {LAWS[name].designs}." for name in broken]
+        flags = " ".join(f"--allow {name}" for name in waivable)
+        accept = f"If this is by design, accept it with {flags} (in Python, allow={waivable})."
+        return [*map(_paragraph, designs), accept]
+
+
+def _paragraph(text: str, indent: str = "") -> str:
+    return textwrap.fill(text, _WIDTH, subsequent_indent=indent, break_on_hyphens=False)

@@ -1,0 +1,1 @@
+"""Timing implementations of one estimator, once they have been shown to agree."""
