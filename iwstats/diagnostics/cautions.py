@@ -1,48 +1,184 @@
 """The figures of a diagnosis in plain words. No sample is ever called safe."""
 
+import math
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
-from iwstats.diagnostics.intervals import FEWEST_ROWS
+from iwstats.diagnostics.exactness import is_finite
+from iwstats.diagnostics.intervals import FEWEST_ROWS, LARGEST_RELIABLE_SHAPE, Bounds
 from iwstats.diagnostics.result import FEW_ROWS, Diagnosis
+from iwstats.diagnostics.rows import Rows
 from iwstats.estimators import SmoothedWeights
 
-CAVEAT = (
-    "No figure here can vouch for the sample: one that missed the rare heavy rows looks clean, "
-    "and usually reads too low. The interval also assumes that the weights are right."
-)
-# Rows of fewer than this are outside the calibration study.
+# The calibration study goes down to these sizes.
 _CALIBRATED_ROWS = 16
+_CALIBRATED_GROUPS = 20
 _SMALL_SIZE = 30
+# The largest rows are worth a look if they carry this share, and this many times their due.
+_LARGE_TOP_SHARE = 0.25
+_TIMES_THEIR_DUE = 4
+# A missed share of the target under this moves the interval little, and goes unmentioned.
+_NOTABLE_SHARE = 0.02
+# Exact weights often fall this far short of a mean of 1 by chance.
+_LOW_MEAN_WEIGHT = 0.8
+
+_GUARANTEE = (
+    "With exact weights and bounds the interval holds under any shift. That rests on the weights "
+    "being the true density ratio, on the bounds holding for the whole target, and on "
+    "independent draws."
+)
+_CAVEAT_WITH_TARGET_ROWS = (
+    "The interval assumes that the weights describe the whole shift. It cannot see a shift in "
+    "the labels, or in a feature that the weights leave out."
+)
+_CAVEAT = (
+    "No figure here can vouch for the sample: one that missed the rare heavy rows looks clean, "
+    "and usually reads too low. Unlabelled target rows would show what it missed. The interval "
+    "also assumes that the weights are right."
+)
 
 
-def warnings(
-    found: Diagnosis, constant: bool, tails: Mapping[str, SmoothedWeights | None]
-) -> Iterator[str]:
+@dataclass(frozen=True)
+class Exactness:
+    """Of weights that were declared exact: why that is doubted, or "", and their mean."""
+
+    doubt: str
+    mean: float
+
+
+@dataclass(frozen=True, eq=False)
+class Facts:
+    """What the reading needs to know beside the figures."""
+
+    rows: Rows
+    is_constant: bool
+    tails: Mapping[str, SmoothedWeights | None]
+    bounds: Bounds | None
+    exactness: Exactness | None
+
+
+def of_a_diagnosis(found: Diagnosis, facts: Facts) -> Iterator[str]:
+    rows, exactness = facts.rows, facts.exactness
+    is_guaranteed = bool(exactness and not exactness.doubt and is_finite(facts.bounds))
+    if exactness and exactness.doubt:
+        yield f"The weights were not taken as exact, because {exactness.doubt}."
+    if exactness and is_guaranteed:
+        yield from _low_mean(exactness.mean)
+    else:
+        yield from _little_to_go_on(found, facts.is_constant)
+        yield from missed_target(rows)
+        yield from _widening(found, facts)
+    yield from _top_rows(found)
+    yield from _tails(facts.tails, len(rows.weights))
+    yield from independence(rows)
+    if is_guaranteed:
+        yield _GUARANTEE
+    else:
+        yield _CAVEAT if rows.target is None else _CAVEAT_WITH_TARGET_ROWS
+
+
+def independence(rows: Rows) -> Iterator[str]:
+    if rows.groups is None:
+        yield (
+            "The rows are taken as independent. If several come from one patient, user or site, "
+            "give their groups."
+        )
+
+
+def missed_target(rows: Rows) -> Iterator[str]:
+    """What the target rows show, if there are any."""
+    if rows.target is None or rows.unreached_share is None:
+        return
+    missed = float(rows.missed.share[0])
+    if rows.unreached_share >= _NOTABLE_SHARE:
+        yield (
+            f"The sample never reached {rows.unreached_share:.0%} of the target: those target "
+            "rows weigh more than any labelled row. The result allows for that. Labels for "
+            "some of them would help most."
+        )
+    if missed > rows.unreached_share and missed >= _NOTABLE_SHARE:
+        yield (
+            f"The weighted rows do not match the target: at least {missed:.0%} of it is out of "
+            "place. The result allows for that. Check that one model gave both sets of weights, "
+            "on one scale, and that it is neither overfitted nor too timid."
+        )
+    if rows.missed.noise > 1:
+        yield (
+            f"The weights rest on only {len(rows.target):,} target rows, fewer than the sample "
+            "is worth. More of them would sharpen the result."
+        )
+
+
+def _low_mean(mean: float) -> Iterator[str]:
+    if mean < _LOW_MEAN_WEIGHT:
+        yield (
+            f"The weights average {mean:.2g}, not 1, so the sample missed about {1 - mean:.0%} of "
+            "the target, and the interval allows for that. If they were rescaled, they are not "
+            "exact: do not declare them so."
+        )
+
+
+def _little_to_go_on(found: Diagnosis, is_constant: bool) -> Iterator[str]:
     size = found.effective_sample_size
-    if constant:
+    units = "rows" if found.groups is None else "groups"
+    count = found.groups or found.rows
+    calibrated = _CALIBRATED_ROWS if found.groups is None else _CALIBRATED_GROUPS
+    if is_constant:
         yield (
             "Every loss that counts is the same, so the sample cannot show how far a loss can "
             "differ. Only the loss's bounds can limit the interval."
         )
     if size <= FEWEST_ROWS:
         yield (
-            "One or two rows carry nearly all the weight, so the sample cannot show its own "
-            "spread. Gather more rows that resemble the target."
+            f"One or two {units} carry nearly all the weight, so the sample cannot show its own "
+            f"spread. Gather more {units} that resemble the target."
         )
-    elif found.rows < _CALIBRATED_ROWS:
-        yield f"The interval is not calibrated for fewer than {_CALIBRATED_ROWS} rows."
+    elif count < calibrated:
+        yield f"The interval is not calibrated for fewer than {calibrated} {units}."
     elif size < _SMALL_SIZE:
-        yield f"The sample is worth only about {size:.0f} equally weighted rows."
-    if found.rows > 4 * FEW_ROWS and found.top_share > max(0.25, 4 * FEW_ROWS / found.rows):
-        yield f"{FEW_ROWS} rows carry {found.top_share:.0%} of the estimate: check them."
-    for name, tail in tails.items():
-        if tail and tail.k > 0.5:
+        yield f"The sample is worth only about {size:.0f} equally weighted {units}."
+
+
+def _widening(found: Diagnosis, facts: Facts) -> Iterator[str]:
+    """What widened or opened the interval, and what would narrow it."""
+    missed = facts.rows.missed
+    is_open = missed.is_too_much[0] and not all(map(math.isfinite, found.interval))
+    if facts.rows.target is not None:
+        if is_open:
+            yield "With most of the target missed, only bounds on the loss can close the interval."
+    elif missed.share[0] >= _NOTABLE_SHARE:
+        mends = "Target rows" if is_finite(facts.bounds) else "Target rows, or bounds on the loss,"
+        yield (
+            f"The tail of the weights suggests that the sample missed {missed.share[0]:.0%} of the "
+            f"target, so the interval is {'left open' if is_open else 'widened'}. {mends} could "
+            "narrow it."
+        )
+
+
+def _top_rows(found: Diagnosis) -> Iterator[str]:
+    large = max(_LARGE_TOP_SHARE, _TIMES_THEIR_DUE * FEW_ROWS / found.rows)
+    if found.top_share > large and found.rows > _TIMES_THEIR_DUE * FEW_ROWS:
+        if len(found.top_rows) == 1:
+            yield "One row carries the whole estimate: check it."
+        else:
+            carried = f"{found.top_share:.0%} of the estimate"
+            yield f"{len(found.top_rows)} rows carry {carried}: check them."
+
+
+def _tails(tails: Mapping[str, SmoothedWeights | None], rows: int) -> Iterator[str]:
+    fits = {name: fit for name, fit in tails.items() if fit}
+    for name, fit in fits.items():
+        if not fit.reason and fit.k > (threshold := _pareto_threshold(rows)):
             yield (
-                f"The tail of {name} is heavy (k over 0.5), so the variance may be infinite and "
-                "more rows help slowly."
+                f"The tail of {name} is heavy (k over {threshold:.2f}, the threshold for "
+                f"{rows:,} rows), so the estimate is unreliable and more rows help slowly."
             )
-    reasons = {name: tail.reason for name, tail in tails.items() if tail and tail.reason}
-    for reason in dict.fromkeys(reasons.values()):
-        names = " and of ".join(name for name in reasons if reasons[name] == reason)
+    for reason in dict.fromkeys(fit.reason for fit in fits.values() if fit.reason):
+        names = " and of ".join(name for name, fit in fits.items() if fit.reason == reason)
         # The second tail is not one of weights.
         yield f"Pareto k of {names} is undefined: {reason.replace('weights', 'values')}."
+
+
+def _pareto_threshold(rows: int) -> float:
+    """The largest k at which this many rows give a reliable mean (Vehtari et al., 2024)."""
+    return min(1 - 1 / math.log10(rows), LARGEST_RELIABLE_SHAPE)

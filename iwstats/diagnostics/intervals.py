@@ -1,98 +1,146 @@
 """Intervals for the target risk, on valid arrays with one data set a line.
 
-Each limit is a quantile of the Bayesian bootstrap with one added row, which stands for the tail
-that the sample missed: it has the largest weight seen, and an extreme loss on that limit's side.
-docs/calibration.md measures the constants below, and shows where they fail.
+Each limit is a quantile of the Bayesian bootstrap with one added row, which stands for what the
+sample missed: it has a large weight, and an extreme loss on that limit's side.
+docs/methods/intervals.md gives the method, and calibration.md measures the constants.
 """
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from iwstats import estimators
 from iwstats.arrays import Floats
-from iwstats.diagnostics.saddlepoint import dot, upper_quantile
+from iwstats.diagnostics.missed import Missed, tail_odds
+from iwstats.diagnostics.saddlepoint import AddedRow, dot, upper_quantile
 
 Bounds = tuple[float, float]
+# From deviations, weights, an added row and a normal score, how far out a limit lies.
+Margin = Callable[[Floats, Floats, AddedRow, Floats | float], Floats]
 
 # With no more effective rows than this, a sample says nothing of its own spread.
 FEWEST_ROWS = 2
+# Few rows show no extremes, so the added row outdoes them by this over the effective rows.
+_REACH_OF_FEW_ROWS = 5.0
+# A heavy tail of losses adds this much reach, times its odds and over the root of the rows.
+_REACH_OF_A_LOSS_TAIL = 15.0
+# The added row's loss starts from the mean of the most extreme rows. They weigh this share of what
+# was missed, but no less than the heaviest row, and otherwise no more than this share of all rows.
+_EXTREME_OF_THE_MISSED = 0.5
+_EXTREME_OF_ALL = 0.25
+# Past this shape Pareto fits are unreliable at any size (Vehtari et al., 2024).
+LARGEST_RELIABLE_SHAPE = 0.7
 
 
-class _Side(NamedTuple):
+class Limits(NamedTuple):
+    low: Floats
+    high: Floats
+
+
+@dataclass(frozen=True)
+class _Side:
+    """`copies` is how many rows the added one counts as, where the loss has no bound."""
+
     sign: int
-    mass: float
+    copies: float
     least_reach: float
 
 
-# Losses are skewed to the right, so the least one seen lies close to the estimate.
-_SIDES = _Side(-1, mass=0.7, least_reach=1), _Side(1, mass=0.8, least_reach=0)
-
-
-def overreach(effective_size: Floats | float) -> Floats:
-    """The share by which the added row outdoes the extreme seen, as few rows show no extremes."""
-    return 5 / np.maximum(np.subtract(effective_size, 1), 1)
+# Losses are skewed to the right, so the least ones seen lie close to the estimate.
+_LOWER = _Side(-1, copies=0.7, least_reach=1)
+_UPPER = _Side(1, copies=0.8, least_reach=0)
 
 
 def limits(
-    loss: Floats, weights: Floats, tail: float, bounds: Bounds | None = None, exact: bool = False
-) -> tuple[Floats, Floats]:
+    loss: Floats,
+    weights: Floats,
+    missed: Missed,
+    tail: float,
+    bounds: Bounds | None = None,
+    margin: Margin = upper_quantile,
+) -> Limits:
     """The lower and upper limits, each meant to be wrong with probability `tail`.
 
     Without `bounds`, a loss that is never negative in the sample is taken never to be.
     """
-    counted = weights > 0
-    least = loss.min(axis=1, where=counted, initial=math.inf)
-    most = loss.max(axis=1, where=counted, initial=-math.inf)
-    floor, ceiling = bounds or (np.where(least < 0, -math.inf, 0.0), math.inf)
-    # Scaling by a power of two is exact, and keeps differences of losses from overflowing.
-    known = [abs(bound) for bound in bounds or () if math.isfinite(bound)]
-    unit = np.ldexp(0.5, np.frexp(np.maximum(np.maximum(-least, most), max([0, *known])))[1])
-    loss = loss.clip(least[:, None], most[:, None]) / unit[:, None]
-    least, most = least / unit, most / unit
-    estimate = estimators.self_normalized(loss, weights).clip(least, most)
-    loss -= estimate[:, None]
-    size = estimators.effective_sample_size(weights)
-    reach = overreach(size)
-    margin = _exact_margin if exact else _scale_free_margin
+    stated = [bound for bound in bounds or () if math.isfinite(bound)]
+    rows = _SortedRows(loss, weights, stated)
+    floor, ceiling = bounds or (np.where(loss.min(axis=1) < 0, -math.inf, 0.0), math.inf)
+    z = -special.ndtri(tail) * missed.noise
 
-    def limit(side: _Side, seen: Floats, edge: Floats | float) -> Floats:
+    def limit(side: _Side, edge: Floats | float) -> Floats:
         with np.errstate(over="ignore"):
-            room = abs(edge / unit - estimate)
-        if bounds and math.isfinite(bounds[side.sign > 0]):
+            room = abs(edge / rows.unit - rows.estimate)
+        if bounds and edge in stated:
             # A whole row at the bound gives Clopper and Pearson's limits for unweighted 0-1 loss.
-            distance, mass, blind = room, 1.0, room == 0
+            distance, copies = room, 1.0
+            is_at_edge = room == 0
         else:
-            stretched = abs(seen - estimate) * (1 + np.maximum(reach, side.least_reach))
-            distance = np.minimum(np.maximum(stretched, reach * (most - least) / 2), room)
-            mass, blind = side.mass, (distance == 0) | (size <= FEWEST_ROWS)
-        values = loss / np.where(blind, math.inf, side.sign * distance)[:, None]
-        found = estimate + side.sign * distance * margin(values, weights, mass, tail)
+            distance, copies = np.minimum(rows.distance(side, missed), room), side.copies
+            is_at_edge = (distance == 0) | (rows.effective_size <= FEWEST_ROWS)
+            is_at_edge |= missed.is_too_much & np.isinf(edge)
+        # The lines at the edge are not used, but need a row that the bootstrap can take.
+        distance = np.where(is_at_edge, 1.0, distance)
+        added = AddedRow(distance, missed.weight, np.maximum(copies, missed.copies))
+        found = margin(side.sign * rows.deviations, rows.weights, added, z)
         with np.errstate(over="ignore"):
-            return np.where(blind, edge, (found * unit).clip(floor, ceiling))
+            found = (rows.estimate + side.sign * found) * rows.unit
+        return np.where(is_at_edge, edge, found.clip(floor, ceiling))
 
-    return limit(_SIDES[0], least, floor), limit(_SIDES[1], most, ceiling)
-
-
-def _scale_free_margin(values: Floats, weights: Floats, mass: float, tail: float) -> Floats:
-    return upper_quantile(values, weights / weights.max(axis=1, keepdims=True), mass, tail)
+    return Limits(limit(_LOWER, floor), limit(_UPPER, ceiling))
 
 
-def _exact_margin(values: Floats, weights: Floats, mass: float, tail: float) -> Floats:
-    """Bootstrap the mean of w (x − c) + c, which is the risk for any c because E w = 1."""
-    largest = weights.max(axis=1)
-    mean = (weights.sum(axis=1) + mass * largest) / (weights.shape[1] + mass)
-    centred, added = weights - mean[:, None], largest - mean
-    # The c of least variance, with the added row counted. Left free, it overfits small samples.
-    squares = dot(centred, centred) + mass * added**2
-    products = dot(centred, weights * values) + mass * added * largest
-    c = np.divide(products, squares, out=np.zeros_like(mean), where=squares > 0)
-    c = c.clip(values.min(axis=1), values.max(axis=1))
-    terms = weights * (values - c[:, None]) + c[:, None]
-    centre = terms.mean(axis=1)
-    distance = np.maximum(largest * (1 - c) + c, 1) - centre
-    terms = (terms - centre[:, None]) / distance[:, None]
-    found: Floats = centre + distance * upper_quantile(terms, np.ones_like(terms), mass, tail)
-    # The self-normalised estimate, at 0, stays inside its interval.
-    return found.clip(0)
+def reach_of_few_rows(effective_size: Floats) -> Floats:
+    return _REACH_OF_FEW_ROWS / np.maximum(effective_size - 1, 1)
+
+
+def unit_of(largest: Floats) -> Floats:
+    """A power of two near `largest`. Dividing by it is exact, and keeps differences finite."""
+    unit: Floats = np.ldexp(0.5, np.frexp(largest)[1])
+    return unit
+
+
+class _SortedRows:
+    """The rows by rising loss, as deviations from the estimate in multiples of `unit`."""
+
+    def __init__(self, loss: Floats, weights: Floats, bounds: list[float]) -> None:
+        order = loss.argsort(axis=1)
+        self.weights = np.take_along_axis(weights, order, axis=1)
+        loss = np.take_along_axis(loss, order, axis=1)
+        largest_bound = max(map(abs, bounds), default=0.0)
+        self.unit = unit_of(abs(loss[:, [0, -1]]).max(axis=1, initial=largest_bound))
+        loss /= self.unit[:, None]
+        self.estimate = estimators.self_normalized(loss, self.weights).clip(loss[:, 0], loss[:, -1])
+        self.deviations = loss - self.estimate[:, None]
+        self.effective_size: Floats = estimators.effective_sample_size(weights)
+
+    def distance(self, side: _Side, missed: Missed) -> Floats:
+        """How far from the estimate the added row's loss lies."""
+        # The most extreme rows on this side come first.
+        deviations = side.sign * self.deviations[:, :: -side.sign]
+        extreme = _mean_of_the_extreme(deviations, self.weights[:, :: -side.sign], missed)
+        heights = deviations - deviations[:, -1:]
+
+        few_rows = reach_of_few_rows(self.effective_size)
+        # The fit needs a value above 0, even where all are equal.
+        odds = tail_odds(heights + np.finfo(float).tiny, LARGEST_RELIABLE_SHAPE)
+        loss_tail = _REACH_OF_A_LOSS_TAIL * odds / math.sqrt(heights.shape[1])
+        reach = np.maximum(few_rows, side.least_reach) + loss_tail
+        # A few rows with one extreme on the other side could as well have had it on this one.
+        mirrored = few_rows * heights[:, 0] / 2
+        return np.maximum(extreme * (1 + reach) * (1 + missed.reach), mirrored)
+
+
+def _mean_of_the_extreme(values: Floats, weights: Floats, missed: Missed) -> Floats:
+    """The weighted mean of the first rows, the last of which may be taken in part."""
+    amount = _EXTREME_OF_THE_MISSED * missed.copies * missed.weight
+    amount = np.minimum(amount, _EXTREME_OF_ALL * weights.sum(axis=1))
+    amount = np.maximum(amount, weights.max(axis=1))
+    before = weights.cumsum(axis=1) - weights
+    taken = np.clip(amount[:, None] - before, 0, weights)
+    mean: Floats = dot(taken, values) / amount
+    return mean

@@ -1,15 +1,20 @@
-"""What `diagnose` returns."""
+"""What `diagnose` and `select_model` return."""
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from iwstats.arrays import Indices
 from iwstats.text_tables import table
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# How many of the rows that carry an estimate are named.
 FEW_ROWS = 5
+_TEXT_WIDTH = 88
 
 
 class Interval(NamedTuple):
@@ -19,12 +24,10 @@ class Interval(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        # Close limits get the digits that tell them apart.
-        digits = next((d for d in range(3, 17) if self._shown(d)[0] != self._shown(d)[1]), 3) + 1
-        return " to ".join(self._shown(digits))
-
-    def _shown(self, digits: int) -> list[str]:
-        return [f"{limit:.{digits}g}" for limit in self]
+        # Close limits get one digit more than those that tell them apart.
+        apart = (d for d in range(3, 17) if f"{self.low:.{d}g}" != f"{self.high:.{d}g}")
+        digits = next(apart, 3) + 1
+        return f"{self.low:.{digits}g} to {self.high:.{digits}g}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,12 +42,19 @@ class Diagnosis:
         The limits `low` and `high`, and the coverage that they aim at.
     plain_estimate
         mean(w ℓ), which estimates the risk only if the weights are exact.
-    rows, effective_sample_size
-        The number of rows, and (Σ w)² / Σ w².
+    rows
+        The number of rows that count. Those of weight 0 count only if the weights are exact.
+    effective_sample_size
+        (Σ w)² / Σ w², over the rows or else over the groups' summed weights.
     pareto_k, pareto_k_weighted_loss
         The fitted tail shapes of w and of w |ℓ|; NaN where no tail can be fitted.
-    top_share
-        The share of Σ w |ℓ| in its five largest terms; NaN if that sum is 0.
+    top_share, top_rows
+        The share of Σ w |ℓ| in its five largest terms, and their positions from 0, the largest
+        first. If that sum is 0, they are NaN and empty.
+    unreached_share
+        The share of the target rows that weigh more than any labelled row; None without them.
+    groups
+        The number of groups that count, or None.
     reading
         What the figures say, a sentence or two an entry.
     """
@@ -61,31 +71,110 @@ class Diagnosis:
     top_rows: tuple[int, ...]
     unreached_share: float | None
     groups: int | None
-    reading: tuple[str, ...]
+    reading: tuple[str, ...] = ()
 
     def to_frame(self) -> Any:
-        """The figures as a pandas DataFrame of one row."""
+        """The figures as a pandas DataFrame of one row, with the interval as `low` and `high`."""
         import pandas as pd
 
-        return pd.DataFrame([vars(self) | self.interval._asdict()]).drop(columns="interval")
-
-    def __repr__(self) -> str:
-        return self.text()
+        figures = {"estimate": self.estimate} | self.interval._asdict() | vars(self)
+        return pd.DataFrame([figures]).drop(columns=["interval", "reading"])
 
     def text(self, lines: Sequence[int] | Indices | None = None) -> str:
-        """The printed form. `lines` gives each row's line in a file, to name it by."""
-        named = self.top_rows if lines is None else [lines[row] for row in self.top_rows]
+        """The printed form. Given each row's line in a file, it names rows by their `lines`."""
+        count = f"{self.rows:,}" if self.groups is None else f"{self.groups:,} groups"
         figures = {
             "estimate (self-normalised)": f"{self.estimate:.6g}",
             f"{percent(self.confidence)} interval": str(self.interval),
             "plain estimate, mean(w * loss)": f"{self.plain_estimate:.6g}",
-            "effective sample size": f"{self.effective_sample_size:,.1f} of {self.rows:,}",
+            "effective sample size": f"{self.effective_sample_size:,.1f} of {count}",
             "Pareto k of the weights": _shown(self.pareto_k, ".2f"),
             "Pareto k of weight * loss": _shown(self.pareto_k_weighted_loss, ".2f"),
             f"share of the {FEW_ROWS} largest rows": _shown(self.top_share, ".1%"),
-            "their positions" if lines is None else "their lines": ", ".join(map(str, named)),
         }
-        return "\n".join([table(figures.items()), "", *(textwrap.fill(text, 88) for text in self.reading)])
+        if self.top_rows and lines is None:
+            figures["their positions, from 0"] = ", ".join(map(str, self.top_rows))
+        elif self.top_rows and lines is not None:
+            figures["their lines"] = ", ".join(str(lines[row]) for row in self.top_rows)
+        if self.unreached_share is not None:
+            figures["unreached share of the target"] = f"{self.unreached_share:.1%}"
+        return _with_notes(table(figures.items()), self.reading)
+
+    def __repr__(self) -> str:
+        return self.text()
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A candidate's self-normalised estimate, and by how much that exceeds the least estimate.
+
+    Its risk exceeds the truly best candidate's by at least `least_excess`, at the selection's
+    confidence.
+    """
+
+    name: Hashable
+    estimate: float
+    excess: float
+    least_excess: float
+
+
+@dataclass(frozen=True, repr=False)
+class ModelSelection:
+    """The result of `select_model`.
+
+    Attributes
+    ----------
+    best
+        The name, or else the index, of the candidate with the least estimate.
+    plausible
+        `best`, then every candidate that the data cannot rule out, by rising estimate.
+    candidates
+        The figures of each candidate, in the order given.
+    confidence
+        How often `plausible` is meant to hold the truly best candidate.
+    reading
+        What the comparison rests on, a sentence or two an entry.
+    """
+
+    best: Hashable
+    plausible: tuple[Hashable, ...]
+    candidates: tuple[Candidate, ...]
+    confidence: float
+    reading: tuple[str, ...] = ()
+
+    def ranked(self) -> list[Candidate]:
+        """The candidates by rising estimate."""
+        return sorted(self.candidates, key=lambda each: each.estimate)
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with a row for each candidate, in the order given."""
+        import pandas as pd
+
+        rows = [vars(each) | {"plausible": each.name in self.plausible} for each in self.candidates]
+        return pd.DataFrame(rows)
+
+    def plot(self) -> "Figure":
+        """A Matplotlib figure of each candidate's paired difference from the best."""
+        from iwstats.diagnostics.plot import paired_differences
+
+        return paired_differences(self)
+
+    def __repr__(self) -> str:
+        best, *others = self.ranked()
+        rows = [
+            ("candidate", "estimate", "excess", "at least", "verdict"),
+            (str(best.name), f"{best.estimate:.6g}", "", "", "best"),
+        ]
+        for each in others:
+            verdict = "cannot be told from the best" if each.name in self.plausible else "worse"
+            figures = f"{each.estimate:.6g}", f"{each.excess:.4g}", f"{each.least_excess:.4g}"
+            rows.append((str(each.name), *figures, verdict))
+        note = (
+            "The candidates not marked worse are meant to include the truly best one "
+            f"{percent(self.confidence)} of the time. The winner's own estimate leans low, "
+            "because it was chosen for being low."
+        )
+        return _with_notes(table(rows), [note, *self.reading])
 
 
 def percent(share: float) -> str:
@@ -94,3 +183,7 @@ def percent(share: float) -> str:
 
 def _shown(value: float, form: str) -> str:
     return "undefined" if math.isnan(value) else format(value, form)
+
+
+def _with_notes(figures: str, notes: Iterable[str]) -> str:
+    return "\n".join([figures, "", *(textwrap.fill(note, _TEXT_WIDTH) for note in notes)])

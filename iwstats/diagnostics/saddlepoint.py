@@ -6,9 +6,9 @@ r* = r + ln(u/r)/r gives the probability as Φ(r*), in a few passes over the row
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from iwstats.arrays import Floats
 
@@ -17,44 +17,35 @@ _RTOL = 1e-6
 _MOST_STEPS = 100
 
 
-def upper_quantile(values: Floats, weights: Floats, mass: float, tail: float) -> Floats:
-    """For each line, what the mean exceeds with probability `tail`, or its centre if that is more.
+@dataclass(frozen=True, eq=False)
+class AddedRow:
+    """A row that joins each data set, and counts as `copies` rows, which may be a fraction."""
 
-    Each row has shape 1. One added row has shape `mass`, value 1 and weight 1; no other value or
-    weight is larger. The values must be centred, so that their weighted mean is 0.
+    value: Floats
+    weight: Floats | float
+    copies: Floats | float
+
+
+def upper_quantile(values: Floats, weights: Floats, added: AddedRow, z: Floats | float) -> Floats:
+    """For each line, the quantile of the mean at the probability Φ(z), or its centre if more.
+
+    The added row's value must lie above the weighted mean of the others.
     """
-    z = -special.ndtri(tail)
-    total = weights.sum(axis=1) + mass
-    centre = mass / total
-    terms, work = weights * (values - centre[:, None]), np.empty_like(values)
-    variance = dot(terms, terms) + mass * (1 - centre) ** 2
-    # The saddlepoint grows nearly in step with t − centre, so each one starts from the last.
-    rate = total / variance
+    values = _append(values, added.value)
+    weights = _append(weights, added.weight)
+    shapes = np.ones_like(values)
+    shapes[:, -1] = added.copies
 
-    def score(tilt: Floats) -> tuple[Floats, Floats]:
-        """K′ and K″, in units of the added row's term, which puts the pole at a tilt of 1."""
-        np.multiply(terms, -tilt[:, None], out=work)
-        np.add(work, 1, out=work)
-        np.divide(terms, work, out=work)
-        added = 1 / (1 - tilt)
-        return work.sum(axis=1) + mass * added, dot(work, work) + mass * added**2
-
-    def excess(t: Floats) -> tuple[Floats, Floats]:
-        """r* − z, and the slope of r, which is close to that of r*."""
-        np.subtract(values, t[:, None], out=terms)
-        np.multiply(terms, weights, out=terms)
-        np.divide(terms, (1 - t)[:, None], out=terms)
-        tilt = _root(score, np.zeros_like(t), rate * (t - centre) * (1 - t))
-        rate[:] = tilt / ((t - centre) * (1 - t))
-        u = tilt * np.sqrt(score(tilt)[1])
-        tilted = total + tilt * (dot(weights, work) + mass / (1 - tilt))
-        np.multiply(terms, -tilt[:, None], out=work)
-        r = np.sqrt(2 * (np.log1p(work, out=work).sum(axis=1) + mass * np.log1p(-tilt)))
-        return r + np.log(u / r) / r - z, tilt * tilted / ((1 - t) * r)
-
+    weights /= weights.max(axis=1, keepdims=True)
+    shares = shapes * weights
+    centre = dot(shares, values) / shares.sum(axis=1)
+    values -= centre[:, None]
+    span = values.max(axis=1)
+    # Where the span is 0, the added row has all the weight and the mean is its value.
+    values /= np.where(span > 0, span, 1.0)[:, None]
     # At the very centre r* is 0/0. The search takes NaN as "too low".
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return _root(excess, centre, centre + z * np.sqrt(variance) / total)
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        return centre + span * _Bootstrap(values, weights, shapes).quantile(z)
 
 
 def dot(a: Floats, b: Floats) -> Floats:
@@ -63,21 +54,76 @@ def dot(a: Floats, b: Floats) -> Floats:
     return products
 
 
-def _root(function: Callable[[Floats], tuple[Floats, Floats]], low: Floats, x: Floats) -> Floats:
-    """Newton's method on rising functions between `low` and 1, with bisection as its guard."""
-    high, done = np.ones_like(x), np.zeros(len(x), bool)
-    x = np.where((low < x) & (x < high), x, (low + high) / 2)
+def _append(lines: Floats, last: Floats | float) -> Floats:
+    return np.column_stack([lines, np.broadcast_to(last, len(lines))])
+
+
+class _Bootstrap:
+    """The law of the mean, for values whose centre is 0 and whose largest is 1."""
+
+    def __init__(self, values: Floats, weights: Floats, shapes: Floats) -> None:
+        self.values, self.weights, self.shapes = values, weights, shapes
+        self.terms = weights * values
+        self.work = np.empty_like(values)
+        self.total = dot(shapes, weights)
+        self.variance = self._sum_of_products(self.terms, self.terms)
+        # The saddlepoint grows nearly in step with t, so each one starts from the last.
+        self.saddlepoint_over_t = self.total / self.variance
+
+    def quantile(self, z: Floats | float) -> Floats:
+        def excess(t: Floats) -> tuple[Floats, Floats]:
+            score, slope = self._normal_score(t)
+            return score - z, slope
+
+        return _root(excess, start=z * np.sqrt(self.variance) / self.total)
+
+    def _normal_score(self, t: Floats) -> tuple[Floats, Floats]:
+        """r* at t, and the slope of r, which is close to that of r*."""
+        terms, work = self.terms, self.work
+        np.subtract(self.values, t[:, None], out=terms)
+        terms *= self.weights
+        # In units of the largest term, K has its pole at a tilt of 1.
+        largest = terms.max(axis=1)
+        terms /= largest[:, None]
+        tilt = _root(self._derivatives, start=self.saddlepoint_over_t * t * largest)
+        self.saddlepoint_over_t = tilt / (t * largest)
+
+        u = tilt * np.sqrt(self._derivatives(tilt)[1])
+        tilted_total = self.total + tilt * self._sum_of_products(self.weights, work)
+        np.multiply(terms, -tilt[:, None], out=work)
+        r = np.sqrt(2 * dot(self.shapes, np.log1p(work, out=work)))
+        return r + np.log(u / r) / r, tilt * tilted_total / (largest * r)
+
+    def _derivatives(self, tilt: Floats) -> tuple[Floats, Floats]:
+        """K′ and K″. It leaves each term / (1 − tilt · term) in `work`."""
+        work = np.multiply(self.terms, -tilt[:, None], out=self.work)
+        work += 1
+        np.divide(self.terms, work, out=work)
+        return dot(self.shapes, work), self._sum_of_products(work, work)
+
+    def _sum_of_products(self, a: Floats, b: Floats) -> Floats:
+        sums: Floats = np.einsum("ij,ij,ij->i", self.shapes, a, b)
+        return sums
+
+
+def _root(function: Callable[[Floats], tuple[Floats, Floats]], start: Floats) -> Floats:
+    """Newton's method on functions that rise between 0 and 1, with bisection as its guard."""
+    low, high = np.zeros_like(start), np.ones_like(start)
+    x = np.where((low < start) & (start < high), start, 0.5)
+    done = np.zeros(len(x), bool)
     for _ in range(_MOST_STEPS):
         value, slope = function(x)
-        above = value > 0
-        low, high = np.where(above, low, x), np.where(above, x, high)
-        new = x - value / slope
+        is_above = value > 0
+        low = np.where(is_above, low, x)
+        high = np.where(is_above, x, high)
+        step = x - value / slope
         # Near the pole at 1 Newton's steps are short although the root is far.
         tolerance = np.maximum(_RTOL * np.minimum(x, 1 - x), np.spacing(x))
-        close = abs(new - x) <= tolerance
-        new = np.where(close | ((low < new) & (new < high)), new, (low + high) / 2)
-        x = np.where(done, x, new)
-        done |= close | (high - low <= tolerance)
+        is_close = abs(step - x) <= tolerance
+        is_inside = (low < step) & (step < high)
+        step = np.where(is_close | is_inside, step, (low + high) / 2)
+        x = np.where(done, x, step)
+        done |= is_close | (high - low <= tolerance)
         if done.all():
             break
     return x

@@ -1,0 +1,125 @@
+"""The part of the target that a sample missed, on valid arrays with one data set a line.
+
+Weights of target rows measure it. Without them it is guessed from the tail of the weights.
+docs/methods/intervals.md gives the method, and calibration.md measures the constants.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from iwstats import estimators
+from iwstats.arrays import Flags, Floats
+
+# A fitted shape is noisy and k / (1 − k) is steep, so the weights' shape counts up to this.
+_LARGEST_WEIGHT_SHAPE = 0.8
+# How much farther out the missed losses are put, for each unit of the missed share. A guess is
+# too low in just the samples that miss the most, so it gets more.
+_REACH_OF_A_GUESS = 6.0
+_REACH_OF_A_MEASUREMENT = 2.0
+# Past these shares, an unbounded loss gets no limit.
+_LARGEST_GUESS = 0.25
+_LARGEST_MEASUREMENT = 0.5
+# Keeps the odds of the missed share finite where the sample and the target do not overlap.
+_NEARLY_ALL = 1 - 1e-9
+# Kolmogorov's statistic passes this by chance once in twenty times.
+_CHANCE_GAP = 1.36
+_COMPARED_QUANTILES = np.linspace(0.05, 0.95, 19)
+
+
+@dataclass(frozen=True, eq=False)
+class Missed:
+    """How an interval must allow for what each data set missed.
+
+    Attributes
+    ----------
+    share
+        The missed share of the target.
+    weight, copies
+        The weight of the row that stands for it, and the least number of rows it counts as.
+    reach
+        The share by which that row's loss outdoes the extreme losses seen.
+    is_too_much
+        Whether so much was missed that only a bound on the loss can give a limit.
+    noise
+        How many times the standard error grows, because the weights rest on few target rows.
+    """
+
+    share: Floats
+    weight: Floats
+    copies: Floats | float
+    reach: Floats
+    is_too_much: Flags
+    noise: Floats | float = 1.0
+
+
+def guessed(weights: Floats) -> Missed:
+    """What a Pareto tail that is fitted to the weights hides beyond the largest."""
+    largest = weights.max(axis=1)
+    hidden = largest * tail_odds(weights, _LARGEST_WEIGHT_SHAPE)
+    share = hidden / (hidden + weights.sum(axis=1))
+    return Missed(
+        share,
+        weight=np.maximum(largest, hidden),
+        copies=0.0,
+        reach=_REACH_OF_A_GUESS * share,
+        is_too_much=share > _LARGEST_GUESS,
+    )
+
+
+def measured(weights: Floats, target: Floats, pooled: Floats | None = None) -> Missed:
+    """What the weights of target rows show. `pooled` has the groups' weights, if rows cluster."""
+    pooled = weights if pooled is None else pooled
+    size, target_rows = estimators.effective_sample_size(pooled), target.shape[1]
+    by_chance = _CHANCE_GAP * np.sqrt(1 / size + 1 / target_rows)
+    misplaced = _widest_gap(weights, target) - by_chance
+    share = np.maximum(unreached_share(weights, target), misplaced)
+
+    largest = pooled.max(axis=1)
+    odds = share / (1 - share.clip(max=_NEARLY_ALL))
+    return Missed(
+        share,
+        weight=largest,
+        copies=odds * pooled.sum(axis=1) / largest,
+        reach=_REACH_OF_A_MEASUREMENT * share,
+        is_too_much=share > _LARGEST_MEASUREMENT,
+        # At worst the features decide the loss. The estimate is then a mean over the target rows.
+        noise=np.sqrt(np.maximum(size / target_rows, 1)),
+    )
+
+
+def unreached_share(weights: Floats, target: Floats) -> Floats:
+    """The share of the target rows whose weight passes the sample's largest."""
+    share: Floats = np.mean(target > weights.max(axis=1, keepdims=True), axis=1)
+    return share
+
+
+def tail_odds(values: Floats, largest_shape: float) -> Floats:
+    """k / (1 − k): how many times its largest value a Pareto tail of shape k hides from a sample.
+
+    The fitted k is raised by half its standard error. Where none can be fitted, the odds are 0.
+    """
+    n = values.shape[1]
+    shape = estimators.pareto_k(values)
+    # The fit reads this many rows, and its prior is worth ten more.
+    fitted_rows = min(n // 5, 3 * math.sqrt(n)) + 10
+    error = (1 + shape) / math.sqrt(fitted_rows)
+    shape = np.nan_to_num(shape + error / 2).clip(0, largest_shape)
+    odds: Floats = shape / (1 - shape)
+    return odds
+
+
+def _widest_gap(weights: Floats, target: Floats) -> Floats:
+    """Kolmogorov's distance between the weighted rows and the target, on the weights themselves.
+
+    Right weights leave no gap but by chance. Those of an overfitted or a timid model do.
+    """
+    levels = np.quantile(target, _COMPARED_QUANTILES, axis=1, method="lower")
+    total = weights.sum(axis=1)
+    gaps = [
+        np.einsum("ij,ij->i", weights, weights <= level) / total - np.mean(target <= level, axis=1)
+        for level in levels[:, :, None]
+    ]
+    widest: Floats = np.abs(gaps).max(axis=0)
+    return widest
