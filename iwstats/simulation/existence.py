@@ -22,8 +22,8 @@ from iwstats.simulation.tails import YARDSTICKS, Tail
 
 # A probe has between these numbers of data sets. It takes the larger where that is cheap: under
 # so many points for a fast estimator, or beside a run that is so many times as long.
-_LEAST_PROBED, _MOST_PROBED = 256, 4096
-_CHEAP_POINTS, _RUN_TO_PROBE = 2**19, 8
+_LEAST_PROBED, _MOST_PROBED = 256, 2**15
+_CHEAP_POINTS, _RUN_TO_PROBE = 2**17, 16
 # A moment that rests on under one draw in _RARE needs a run that meets _SIGHTINGS such draws.
 _RARE, _SIGHTINGS = 100, 100
 
@@ -51,14 +51,14 @@ class Probe:
 
     problem: ShiftProblem
     n: int
-    repetitions: int = _MOST_PROBED * _RUN_TO_PROBE
+    repetitions: int = 2**16
     n_target: int = N_TARGET
     workers: Workers = field(default_factory=Workers)
 
     @cached_property
     def _sampler(self) -> Sampler | None:
         try:
-            return boosted_within_reach(self.problem, self.n, 2)[0].supplying((), self.n_target)
+            return boosted_within_reach(self.problem, self.n, 3)[0].supplying((), self.n_target)
         except OutOfReach:
             return None
 

@@ -26,37 +26,39 @@ _DIED_AWAY = 0.005
 _RARE, _ORDINARY = -7.0, -3.0
 # Hölder's inequality is tried with yardsticks that have these multiples of the order.
 _SLACKS = (1.1, 1.001)
+# A yardstick's edge is far out if it is this many typical values. An estimate keeps pace with it
+# there if it is no more than this many times smaller.
+_FAR_OUT, _PACE = 1000.0, 30.0
+# An estimate in float32 may pass a yardstick that it equals by this factor.
+_ROUNDING = 1.001
+# Slowly varying factors can make a fitted power this much too high.
+_POWER_BIAS = 0.5
 # An estimate this many times every yardstick may lie near a pole. The tail of such estimates is
-# fitted if there are at least the first number of them, and to at most the second.
-_FAR_OUT, _LEAST_FITTED, _MOST_FITTED = 2.0, 5, 64
+# fitted if there are more than the first number of them, and to at most the second.
+_UNEXPLAINED, _LEAST_FITTED, _MOST_FITTED = 2.0, 5, 64
 
 
 @dataclass(frozen=True)
 class Growth:
-    """At the edge, the estimate grows as a yardstick to this power, with this standard error."""
+    """At a yardstick's edge, the estimate grows as the yardstick to a power between two limits."""
 
-    power: float
-    error: float
+    least: float = 0.0
+    most: float = 0.0
 
     @classmethod
     def fit(cls, sizes: Floats, deviations: Floats) -> "Growth":
         usable = (sizes > 0) & (deviations > 0)
         x, y = np.log(sizes[usable]), np.log(deviations[usable])
         if len(x) < _LEAST_EDGE / 2 or np.ptp(x) == 0:
-            return cls(0.0, 0.0)
+            return cls()
         x, y = x - x.mean(), y - y.mean()
-        power = x @ y / (x @ x)
-        error = np.linalg.norm(y - power * x) / math.sqrt((len(x) - 2) * (x @ x))
-        return cls(float(power), float(error)) if power > 3 * error else cls(0.0, 0.0)
-
-    @property
-    def least(self) -> float:
+        power = float(x @ y / (x @ x))
+        error = float(np.linalg.norm(y - power * x)) / math.sqrt((len(x) - 2) * (x @ x))
         # Rounded, so that a power of exactly 1 decides a moment that lies on the boundary.
-        return round(self.power - 3 * self.error, 3)
-
-    @property
-    def most(self) -> float:
-        return self.power + 2 * self.error
+        least, most = round(power - 3 * error, 3), round(power + 3 * error, 3)
+        if least <= 0:
+            return cls()
+        return cls(min(least, max(1.0, least - _POWER_BIAS)), most)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,70 +72,87 @@ class Tail:
 
     def has_moment(self, order: int) -> bool | None:
         """Whether the moment is finite, or None where these data sets cannot tell."""
-        if np.count_nonzero(self._ordinary) < _LEAST_EDGE:
+        if not self._is_enough:
             return None
         if self._is_finite(order):
             return True
-        return False if any(self._diverges_with(each, order) for each in YARDSTICKS) else None
+        for yardstick, growth in self._growth.items():
+            if growth.least and yardstick.has_moment(self.problem, order * growth.least) is False:
+                return False
+        return None
 
     @property
     def follows_plain(self) -> bool:
-        """Whether its large values are in proportion to the plain estimator's."""
-        return abs(self._growth[WEIGHTED_LOSS].power - 1) < 0.05
+        """Whether its large values are about in proportion to the plain estimator's."""
+        return self._is_enough and self._growth[WEIGHTED_LOSS].least > 0.95
 
     @property
     def sign(self) -> float:
         """The side on which its far tail lies: 1, -1, or NaN for both."""
-        farthest = np.sign((self.estimates - self._centre)[_largest(self._deviations)])
+        farthest = np.sign(self._centred(self.estimates)[_largest(self._deviations)])
         return float(farthest[0]) if np.ptp(farthest) == 0 else math.nan
 
     def rarity(self, order: int) -> float:
-        """The moment rests on about one data set in this many."""
-        with np.errstate(all="ignore"):
-            logs = np.log(self._deviations)
-            single, double = (_log_sum(self.log_ratios + k * logs) for k in (order, 2 * order))
+        """The moment rests on about one data set in this many, or NaN if that is unknown."""
+        if not self._is_enough:
+            return math.nan
+        single, double = (_log_sum(self._terms(self._deviations, k)) for k in (order, 2 * order))
+        with np.errstate(over="ignore"):
             return float(np.exp(double - 2 * single + _log_sum(self.log_ratios)))
 
     def _is_finite(self, order: int) -> bool:
+        in_doubt = [each for each in YARDSTICKS if not each.has_moment(self.problem, order)]
+        if WEIGHTED_LOSS not in in_doubt:
+            bound = self._envelope([each for each in YARDSTICKS if each not in in_doubt])
+            if (self._deviations <= _ROUNDING * bound).all():
+                return True
+        edge = np.unique([self._edges[each] for each in (MEAN_WEIGHT, *in_doubt)])
+        edge = edge[self.log_ratios[edge] < _RARE]
+
         # The negative control: where a yardstick lacks the moment, its terms must not die away.
         # If they do, the boost has not reached that tail, and says nothing about it.
-        unreached = [
-            each
-            for each in YARDSTICKS
-            if not each.has_moment(self.problem, order) and self._die_away(self.sizes[each], order)
-        ]
-        for each in unreached:
-            needed = order * self._growth[each].most
-            if needed > 0 and not each.has_moment(self.problem, needed):
+        unreached = [each for each in in_doubt if self._die_away(self._spreads[each], order, edge)]
+        for each in {*unreached, WEIGHTED_LOSS}.intersection(in_doubt):
+            power = self._growth[each].most
+            if power and not each.has_moment(self.problem, order * power):
                 return False
         if order * self._pole_shape([each for each in YARDSTICKS if each not in unreached]) >= 1:
             return False
-        if self._die_away(self._deviations, order):
-            return True
-        return any(self._is_dominated(order, slack) for slack in _SLACKS)
 
-    def _is_dominated(self, order: int, slack: float) -> bool:
-        """Whether it is a product of yardsticks and a factor that have moments enough between them.
+        is_dominated = (self._is_dominated(order, slack, edge) for slack in _SLACKS)
+        if any(map(self._keeps_pace, in_doubt)):
+            # The plain estimator keeps pace with the weights on wrong labels, and has more moments.
+            return WEIGHTED_LOSS not in in_doubt and any(is_dominated)
+        return self._die_away(self._deviations, order, edge) or any(is_dominated)
+
+    def _is_dominated(self, order: int, slack: float, edge: Indices) -> bool:
+        """Whether it is yardsticks times a factor, which have moments enough between them.
 
         This decides the orders close to the tail index, whose terms die away too slowly to see.
         """
         known = [each for each in YARDSTICKS if each.has_moment(self.problem, order * slack)]
-        conjugate = order * slack / (slack - 1)
-        return self._die_away(self._deviations / self._envelope(known), conjugate)
+        factor = self._deviations / self._envelope(known)
+        return self._die_away(factor, order * slack / (slack - 1), edge)
 
-    def _diverges_with(self, yardstick: Yardstick, order: int) -> bool:
-        needed = order * self._growth[yardstick].least
-        return needed > 0 and yardstick.has_moment(self.problem, needed) is False
+    def _keeps_pace(self, yardstick: Yardstick) -> bool:
+        edge = self._edges[yardstick]
+        size = self._envelope([yardstick])[edge]
+        is_far_out = np.median(size) > _FAR_OUT * self._unit
+        return bool(is_far_out and np.median(self._deviations[edge] / size) > 1 / _PACE)
 
-    def _die_away(self, values: Floats, order: float) -> bool:
+    def _die_away(self, values: Floats, order: float, edge: Indices) -> bool:
+        terms = self._terms(values, order)
+        return _log_sum(terms[edge]) <= math.log(_DIED_AWAY) + _log_sum(terms)
+
+    def _terms(self, values: Floats, order: float) -> Floats:
+        """The logarithms of L · values^order."""
         with np.errstate(divide="ignore"):
-            terms = self.log_ratios + order * np.log(values)
-        return _log_sum(terms[self._edge]) <= math.log(_DIED_AWAY) + _log_sum(terms)
+            return self.log_ratios + order * np.log(values)
 
     def _pole_shape(self, yardsticks: Sequence[Yardstick]) -> float:
         """An upper limit on 1 / tail index, by Hill's estimator, of what no yardstick explains."""
         excess = (self._deviations / self._envelope(yardsticks))[self._ordinary]
-        far = np.sort(excess[excess > _FAR_OUT])[-_MOST_FITTED - 1 :]
+        far = np.sort(excess[excess > _UNEXPLAINED])[-_MOST_FITTED - 1 :]
         if len(far) <= _LEAST_FITTED:
             return 0.0
         shape = np.log(far[1:] / far[0]).mean()
@@ -146,22 +165,25 @@ class Tail:
             envelope = np.maximum(envelope, self.sizes[each] * (1 if each.is_loss else self._unit))
         return envelope
 
+    def _centred(self, values: Floats) -> Floats:
+        return values - float(np.median(values[self._ordinary]))
+
     @cached_property
     def _ordinary(self) -> Flags:
         return self.log_ratios > _ORDINARY
 
     @cached_property
-    def _edge(self) -> Indices:
-        edge = np.unique([_largest(size) for size in self.sizes.values()])
-        return edge[self.log_ratios[edge] < _RARE]
-
-    @cached_property
-    def _centre(self) -> float:
-        return float(np.median(self.estimates[self._ordinary]))
+    def _is_enough(self) -> bool:
+        return bool(np.count_nonzero(self._ordinary) >= _LEAST_EDGE)
 
     @cached_property
     def _deviations(self) -> Floats:
-        return np.abs(self.estimates - self._centre)
+        return np.abs(self._centred(self.estimates))
+
+    @cached_property
+    def _spreads(self) -> dict[Yardstick, Floats]:
+        """The yardsticks' own deviations."""
+        return {each: np.abs(self._centred(size)) for each, size in self.sizes.items()}
 
     @cached_property
     def _unit(self) -> float:
@@ -169,16 +191,20 @@ class Tail:
         return max(float(np.median(each[self._ordinary])) for each in typical) or 1.0
 
     @cached_property
+    def _edges(self) -> dict[Yardstick, Indices]:
+        return {each: _largest(size) for each, size in self.sizes.items()}
+
+    @cached_property
     def _growth(self) -> dict[Yardstick, Growth]:
-        edges = {each: _largest(size) for each, size in self.sizes.items()}
         return {
-            each: Growth.fit(self.sizes[each][edge], self._deviations[edge])
-            for each, edge in edges.items()
+            each: Growth.fit(self._spreads[each][edge], self._deviations[edge])
+            for each, edge in self._edges.items()
         }
 
 
 def _largest(values: Floats) -> Indices:
-    return np.argsort(values)[-max(int(_EDGE_SHARE * len(values)), _LEAST_EDGE) :]
+    count = max(int(_EDGE_SHARE * len(values)), _LEAST_EDGE)
+    return np.argpartition(values, -count)[-count:]
 
 
 def _log_sum(logs: Floats) -> float:
