@@ -1,7 +1,7 @@
 """One view of the SciPy distributions that can be a source or a target."""
 
 import math
-from collections.abc import Callable
+import time
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,17 +11,15 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from iwstats.arrays import Floats
+from iwstats.definitions import families
+from iwstats.definitions.supports import true_end
+from iwstats.definitions.univariate import Classic, Modern, Univariate
 
 MAX_DIMENSION = 1000
-
-# SciPy takes the logarithm of most of these densities, which underflows far out. The normal is
-# here for speed.
-_LOG_DENSITIES: dict[str, Callable[[Floats], Floats]] = {
-    "norm": lambda z: -(z * z + math.log(math.tau)) / 2,
-    "laplace": lambda z: -np.abs(z) - math.log(2),
-    "moyal": lambda z: -(z + np.exp(-z) + math.log(math.tau)) / 2,
-    "hypsecant": lambda z: math.log(2 / math.pi) - np.logaddexp(z, -z),
-}
+# Processor seconds for one value of a density. Theory and sampling each need about 100,000.
+_SLOWEST = 3e-4
+# A correlation matrix with an eigenvalue under this is singular, but for rounding.
+_SINGULAR = 1e-10
 _FROZEN_MULTIVARIATE_NORMAL = type(stats.multivariate_normal())
 
 
@@ -43,108 +41,106 @@ class Gaussian:
 
 @dataclass(frozen=True, eq=False)
 class Domain:
-    """A validated distribution.
+    """A validated distribution. All but `text`, `gaussian` and `dimension` needs one dimension.
 
     Attributes
     ----------
     text
-        Python source that rebuilds it, given ``from scipy import stats``.
+        Python source that rebuilds it, given ``from scipy import stats``. What only its user can
+        supply stands in <brackets>.
     gaussian
         Its parameters if it is normal, else None.
-    univariate
-        A frozen ``rv_continuous`` if it has one dimension, else None.
     """
 
     text: str
     gaussian: Gaussian | None
-    univariate: Any
+    _univariate: Univariate | None
 
     @property
     def dimension(self) -> int:
         return 1 if self.gaussian is None else len(self.gaussian.mean)
 
+    @property
+    def univariate(self) -> Univariate:
+        assert self._univariate is not None, "the domain has more than one dimension"
+        return self._univariate
+
+    @np.errstate(all="ignore")
     def logpdf(self, x: ArrayLike) -> Floats:
-        """The log density in one dimension, as far into the tails as it can be had."""
+        """The log density, as far into the tails as it can be had, and -inf off the support."""
         x = np.asarray(x, dtype=np.float64)
-        with np.errstate(all="ignore"):
-            if exact := _LOG_DENSITIES.get(self.univariate.dist.name):
-                loc, scale = parameters(self.univariate)
-                return exact((x - loc) / scale) - math.log(scale)
-            return np.asarray(self.univariate.logpdf(x))
+        logs, (low, high) = self.univariate.logpdf(x), self.support
+        if (low, high) == (-math.inf, math.inf):
+            return logs
+        return np.where((x < low) | (x > high), -np.inf, logs)
 
+    @np.errstate(all="ignore")
     def cdf(self, x: ArrayLike) -> Floats:
-        """The mass at or under x, in one dimension."""
-        return np.asarray(self.univariate.cdf(x))
+        """The mass at or under x."""
+        return np.asarray(np.clip(self.univariate.cdf(np.clip(x, *self.support)), 0, 1))
 
+    @np.errstate(all="ignore")
     def sf(self, x: ArrayLike) -> Floats:
-        """The mass over x, in one dimension."""
-        return np.asarray(self.univariate.sf(x))
+        """The mass over x."""
+        return np.asarray(np.clip(self.univariate.sf(np.clip(x, *self.support)), 0, 1))
 
+    @np.errstate(all="ignore")
     def ppf(self, q: ArrayLike) -> Floats:
-        """The x with a mass of q under it, in one dimension."""
-        return np.asarray(self.univariate.ppf(q))
+        """The x with a mass of q under it."""
+        return np.asarray(np.clip(self.univariate.ppf(q), *self.support))
 
+    @np.errstate(all="ignore")
     def isf(self, q: ArrayLike) -> Floats:
-        """The x with a mass of q over it, in one dimension."""
-        return np.asarray(self.univariate.isf(q))
+        """The x with a mass of q over it."""
+        return np.asarray(np.clip(self.univariate.isf(q), *self.support))
 
     @cached_property
+    @np.errstate(all="ignore")
     def support(self) -> tuple[float, float]:
-        """The least and the greatest x, in one dimension."""
-        low, high = self.univariate.support()
-        return float(low), float(high)
+        """The ends of the range in which the density is positive."""
+        stated = self.univariate.support()
+        if self.univariate.family or len(self.univariate.jumps):
+            return stated
+        if parts := self._components:
+            return min(part.support[0] for part in parts), max(part.support[1] for part in parts)
+        low, high = (true_end(self.univariate.logpdf, *self.bulk, end) for end in stated)
+        return low, high
 
     @cached_property
+    @np.errstate(all="ignore")
     def bulk(self) -> tuple[float, float]:
-        """A centre and a spread in one dimension, which exist however heavy the tails."""
+        """A centre and a spread, which exist however heavy the tails."""
         if self.gaussian:
             return self.gaussian.mean.item(), self.gaussian.factor.item()
-        low, centre, high = self.univariate.ppf([0.25, 0.5, 0.75]).tolist()
+        low, centre, high = self.univariate.ppf(np.array([0.25, 0.5, 0.75])).tolist()
         return centre, high - low
 
     @cached_property
     def poles(self) -> list[float]:
-        """The points at which the density may vanish or blow up: its edges, and its location
+        """The points at which the density may vanish or blow up: its edges, and its origin
         if it does so there, as the double gamma's does."""
         if self.gaussian:
             return []
-        *_, loc, _ = parameters(self.univariate)
-        low, high = self.univariate.support()
-        inner = [loc] if low < loc < high and not np.isfinite(self.logpdf(loc)) else []
-        return [float(x) for x in (low, *inner, high) if math.isfinite(x)]
+        low, high = self.support
+        origin = self.bulk[0] if self.univariate.origin is None else self.univariate.origin
+        inner = [origin] if low < origin < high and not np.isfinite(self.logpdf(origin)) else []
+        if self._components:
+            inner = [pole for part in self._components for pole in part.poles]
+        return sorted({float(x) for x in (low, *inner, high) if math.isfinite(x)})
 
     @cached_property
     def landmarks(self) -> Floats:
         """Sorted points that frame the bulk and mark the known jumps of the density."""
-        (centre, spread), (*_, loc, scale) = self.bulk, parameters(self.univariate)
+        centre, spread = self.bulk
         steps = spread * 2.0 ** np.arange(-1, 7)
-        bins = loc + scale * getattr(self.univariate.dist, "_hbins", np.zeros(1))
-        return np.unique([*(centre - steps), centre, *(centre + steps), *bins, *self.poles])
+        origin = centre if self.univariate.origin is None else self.univariate.origin
+        marks = [centre - steps, centre + steps, [centre, origin], self.poles]
+        marks += [self.univariate.jumps, *(part.landmarks for part in self._components)]
+        return np.unique(np.concatenate(marks))
 
-
-def check_overlap(source: Domain, target: Domain) -> None:
-    """Refuse a one-dimensional source with a gap inside its support where the target has mass."""
-    marks = np.union1d(source.landmarks, target.landmarks)
-    x = np.linspace(marks[:-1], marks[1:], 17).T[:, 1::2].ravel()
-    logs = source.logpdf(x)
-    # A density that underflows in its tails has no gap there.
-    held = x[logs > -np.inf]
-    inside = (held.min(initial=np.inf) < x) & (x < held.max(initial=-np.inf))
-    inside |= isinstance(source.univariate.dist, stats.rv_histogram)
-    gaps = x[inside & (logs == -np.inf) & (target.logpdf(x) > -np.inf) & ~np.isin(x, marks)]
-    if len(gaps):
-        raise ValueError(
-            f"target has mass near {gaps[0]:g} but source has none there, "
-            "so no weights can correct the shift: fill the gap in the source"
-        )
-
-
-def parameters(frozen: Any) -> tuple[Any, ...]:
-    """The shapes, location and scale of a frozen distribution, however they were passed."""
-    shapes = (frozen.dist.shapes or "").replace(",", " ").split()
-    names = [*shapes, "loc", "scale"]
-    given = {"loc": 0.0, "scale": 1.0, **dict(zip(names, frozen.args, strict=False)), **frozen.kwds}
-    return tuple(given[name] for name in names)
+    @cached_property
+    def _components(self) -> list["Domain"]:
+        return [Domain(part.text, None, part) for part in self.univariate.components]
 
 
 def as_domain(name: str, distribution: Any) -> Domain:
@@ -155,28 +151,71 @@ def as_domain(name: str, distribution: Any) -> Domain:
         distribution = stats.norm(distribution.mean(), distribution.standard_deviation())
     if isinstance(distribution, stats.rv_continuous) and not distribution.shapes:
         distribution = distribution()
-    if not isinstance(getattr(distribution, "dist", None), stats.rv_continuous):
+    if isinstance(getattr(distribution, "dist", None), stats.rv_continuous):
+        classic = Classic.checked(name, distribution)
+        if classic.family == "norm":
+            gaussian = Gaussian(np.array([classic.loc]), np.array([[classic.scale]]))
+            return Domain(classic.text, gaussian, classic)
+        return _not_gaussian(name, classic)
+    if Modern.accepts(distribution):
+        return _not_gaussian(name, Modern.checked(name, distribution))
+    raise ValueError(
+        f"{name} must be a frozen continuous SciPy distribution such as stats.norm(0, 1) or "
+        f"stats.multivariate_normal(mean, cov), not a {type(distribution).__name__}"
+    )
+
+
+def check_overlap(source: Domain, target: Domain) -> None:
+    """Refuse a one-dimensional target that has mass where the source has none."""
+    (low, high), (target_low, target_high) = source.support, target.support
+    if target_low < low or target_high > high:
         raise ValueError(
-            f"{name} must be a frozen continuous SciPy distribution such as stats.norm(0, 1) or "
-            f"stats.multivariate_normal(mean, cov), not a {type(distribution).__name__}"
+            f"target has mass on ({target_low:g}, {target_high:g}) but source only on "
+            f"({low:g}, {high:g}), so no weights can correct the shift: widen the source"
         )
-    return _univariate(name, distribution)
+    marks = np.union1d(source.landmarks, target.landmarks)
+    x = np.linspace(marks[:-1], marks[1:], 17).T[:, 1::2].ravel()
+    logs = source.logpdf(x)
+    # A density that underflows in its tails has no gap there.
+    held = x[logs > -np.inf]
+    inside = (held.min(initial=np.inf) < x) & (x < held.max(initial=-np.inf))
+    gaps = x[inside & (logs == -np.inf) & (target.logpdf(x) > -np.inf) & ~np.isin(x, marks)]
+    if len(gaps):
+        raise ValueError(
+            f"target has mass near {gaps[0]:g} but source has none there, "
+            "so no weights can correct the shift: fill the gap in the source"
+        )
 
 
-def _univariate(name: str, frozen: Any) -> Domain:
-    if any(np.ndim(value) for value in parameters(frozen)):
-        raise ValueError(f"{name} has array parameters: use stats.multivariate_normal for those")
-    values = [float(value) for value in parameters(frozen)]
-    *shapes, loc, scale = values
-    if not math.isfinite(loc):
-        raise ValueError(f"{name} must have a finite mean or location, not {loc}")
-    if not 0 < scale < math.inf:
-        raise ValueError(f"{name} must have a positive, finite spread, not {scale}")
-    if np.isnan(frozen.support()).any():
-        raise ValueError(f"{name} has shape parameters that {frozen.dist.name} forbids: {shapes}")
-    normal = isinstance(frozen.dist, type(stats.norm))
-    gaussian = Gaussian(np.array([loc]), np.array([[scale]])) if normal else None
-    return Domain(f"stats.{frozen.dist.name}({', '.join(map(repr, values))})", gaussian, frozen)
+def _not_gaussian(name: str, univariate: Univariate) -> Domain:
+    if univariate.family in families.SLOW or _is_slow(univariate):
+        raise ValueError(
+            f"{name} has a density that is too slow to work out at the 100,000 points needed: "
+            "use a stats.rv_histogram of it, or a Population of draws from it"
+        )
+    domain = Domain(univariate.text, None, univariate)
+    centre, spread = domain.bulk
+    if not (math.isfinite(centre) and 0 < spread < math.inf):
+        raise ValueError(
+            f"{name} must have finite quartiles that differ, but {domain.text} has not"
+        )
+    return domain
+
+
+@np.errstate(all="ignore")
+def _is_slow(univariate: Univariate) -> bool:
+    """Time the density. Its quantiles may rest on thousands of its values, so they are not used."""
+    low, high = univariate.support()
+    start = float(np.clip(univariate.origin or 0, low, high))
+    x = np.linspace(max(low, start - 1), min(high, start + 1), 18)[1:-1]
+
+    def is_slow_once() -> bool:
+        started = time.thread_time()
+        univariate.logpdf(x)
+        return time.thread_time() - started > _SLOWEST * len(x)
+
+    # The first call may compile, and any may meet a pause or a coarse clock's tick.
+    return all(is_slow_once() for _ in range(3))
 
 
 def _multivariate(name: str, frozen: Any) -> Domain:
@@ -186,12 +225,14 @@ def _multivariate(name: str, frozen: Any) -> Domain:
     if not (np.isfinite(mean).all() and np.isfinite(cov).all()):
         raise ValueError(f"{name} must have a finite mean and covariance")
     if len(mean) == 1:
-        return _univariate(name, stats.norm(mean[0], math.sqrt(cov[0, 0])))
+        return as_domain(name, stats.norm(mean[0], math.sqrt(cov[0, 0])))
     if np.abs(cov - cov.T).max() > 1e-10 * np.abs(cov).max():
         raise ValueError(f"{name} must have a symmetric covariance")
     try:
-        factor = np.linalg.cholesky(cov)
+        # Rounding can let a singular matrix through, but not with a little off its diagonal.
+        np.linalg.cholesky(cov - _SINGULAR * np.diag(cov.diagonal()))
     except np.linalg.LinAlgError:
         raise ValueError(f"{name} must have a positive definite covariance") from None
+    factor = np.asarray(np.linalg.cholesky(cov), dtype=np.float64)
     text = f"stats.multivariate_normal({mean.tolist()}, {cov.tolist()})"
-    return Domain(text, Gaussian(mean, np.asarray(factor, dtype=np.float64), cov), None)
+    return Domain(text, Gaussian(mean, factor, cov), None)

@@ -32,7 +32,8 @@ class Problem(ShiftProblem):
     Parameters
     ----------
     source, target
-        Frozen continuous SciPy distributions of one variable, or two
+        Continuous SciPy distributions of one variable, either frozen as ``stats.t(3)`` is or
+        random variables such as ``stats.Mixture``; or two
         ``scipy.stats.multivariate_normal`` of the same dimension.
     theta
         The classifier. In d dimensions a vector; a number stands for d equal entries.
@@ -64,7 +65,6 @@ class Problem(ShiftProblem):
                 f"not {source.dimension} and {target.dimension}"
             )
         if not (source.gaussian and target.gaussian):
-            _check_support(source, target)
             check_overlap(source, target)
         validation.choice("loss", self.loss, LOSSES)
         object.__setattr__(self, "source_domain", source)
@@ -142,13 +142,3 @@ def _direction(name: str, value: Any, dimension: int) -> float | Floats:
         raise ValueError(f"{name} must be finite, not {vector.tolist()}")
     # A broadcast view is read-only, which keeps the problem frozen.
     return float(vector.item()) if dimension == 1 else np.broadcast_to(vector.copy(), dimension)
-
-
-def _check_support(source: Domain, target: Domain) -> None:
-    low, high = source.univariate.support()
-    target_low, target_high = target.univariate.support()
-    if target_low < low or target_high > high:
-        raise ValueError(
-            f"target has mass on ({target_low:g}, {target_high:g}) but source only on "
-            f"({low:g}, {high:g}), so no weights can correct the shift: widen the source"
-        )

@@ -12,7 +12,7 @@ from iwstats.arrays import Floats
 from iwstats.definitions.domains import Domain
 from iwstats.definitions.losses import LABELS, NO_LOSS, Loss
 from iwstats.theory import tails
-from iwstats.theory.ladders import DOUBLINGS, Ladder, ladders, log_whole_integral
+from iwstats.theory.ladders import DOUBLINGS, SHORTEST, Ladder, ladders, log_whole_integral
 from iwstats.theory.quadrature import around, panels
 from iwstats.theory.term import NEAR_ORDER_ONE, PositiveTerm, divergence_from_growth
 
@@ -139,7 +139,9 @@ class UnivariateTerm(PositiveTerm):
             return np.asarray(np.logaddexp(*mass + log_g(size)))
 
         def unswamped(ladder: Ladder) -> Ladder:
-            return ladder.first(max(4, int(np.sum(self.source.logpdf(ladder.x) > -_SWAMPED))))
+            return ladder.first(
+                max(SHORTEST, int(np.sum(self.source.logpdf(ladder.x) > -_SWAMPED)))
+            )
 
         reach = [unswamped(ladder) if order > 1 else ladder for ladder in self._ladders]
         return log_whole_integral(log_f, reach, self.breaks)
