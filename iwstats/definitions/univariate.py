@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from iwstats import validation
 from iwstats.arrays import Floats
 from iwstats.definitions import families
 
@@ -83,7 +82,9 @@ class Classic(Univariate):
         values = [given[parameter] for parameter in names]
         if any(np.ndim(value) for value in values):
             raise _has_arrays(name)
-        *shapes, loc, scale = validation.floats(f"the parameters of {name}", values).tolist()
+        if np.asarray(values).dtype.kind not in "biuf":
+            raise ValueError(f"{name} must have real parameters, not {values}")
+        *shapes, loc, scale = map(float, values)
         if not math.isfinite(loc):
             raise ValueError(f"{name} must have a finite mean or location, not {loc}")
         if not 0 < scale < math.inf:
@@ -187,7 +188,7 @@ class Modern(Univariate):
     def text(self) -> str:
         with np.printoptions(floatmode="unique", threshold=sys.maxsize):
             text = " ".join(repr(self.variable).split())
-        text = re.sub(r"np\.float64\(([^()]*)\)|array\((\[[^()]*\])\)", r"\1\2", text)
+        text = re.sub(r"(?:np\.float64|\barray)\(([^()]*)\)", r"\1", text)
         text = re.sub(r"(?<=[(\[]) |,? (?=[)\]])", "", text)
         text = re.sub(r"\binf\b", "1e999", text)
         return re.sub(r"\b([A-Za-z_]\w*)\((?=(\)?))", _spelled_call, text)

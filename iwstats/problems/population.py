@@ -53,6 +53,7 @@ class Population(ShiftProblem):
     def __init__(
         self, loss: ArrayLike, selection: ArrayLike, x: Any = None, y: ArrayLike | None = None
     ) -> None:
+        validation.aligned(loss=loss, selection=selection, x=x, y=y)
         self.loss = _column("loss", loss)
         rows = len(self.loss)
         if not rows:
@@ -84,7 +85,7 @@ class Population(ShiftProblem):
             target=FiniteTerm(ones / len(ones), ones, self.loss),
             unweighted=FiniteTerm(self.probabilities, ones, self.loss),
             weight=FiniteTerm(self.probabilities, self.weights, ones),
-            points=weighted,
+            joint=weighted,
         )
 
     def __repr__(self) -> str:

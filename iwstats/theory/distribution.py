@@ -1,4 +1,4 @@
-"""The exact sampling distribution of the weighted estimate, in one dimension."""
+"""The exact sampling distribution of the weighted estimate."""
 
 import math
 from bisect import bisect_left
@@ -12,26 +12,31 @@ from numpy.typing import ArrayLike
 
 from iwstats import validation
 from iwstats.arrays import Floats
-from iwstats.problems.linear import Problem, as_problem
+from iwstats.definitions.problem import ShiftProblem, as_problem
 from iwstats.theory.formulas import target_risk
-from iwstats.theory.law import SAME, Law
-from iwstats.theory.sums import Sum
+from iwstats.theory.segments import SAME
 
 MAX_N = 10**7
 _BRACKETS = (0, *(10**k for k in range(8)))
 _BITS = 2 ** np.arange(62, -1, -1)
+_NO_SUM = 1e295  # no estimate is this large, and n times it fits in float64
 _PDF_WINDOW = 1e-3
-_ROUNDING = 1e-13  # of a sum of masses
-_NEAR_ATOM = 3 * SAME
-_LONGEST_TOOTH = 32
+_MASS_ROUNDING = 1e-13
+_CANCELLATION = 1e-14  # of the size of terms of both signs, in their sum
+# How far a search for the least n looks at each size, by what one size costs.
+_LONGEST_TOOTH, _LONGEST_BINOMIAL_TOOTH = 32, 2000
+_FEW_POINTS = 8
+
+Coverage = Callable[[int], float]
 
 
 class SamplingDistribution:
     """The law of mean(w ℓ) over n source points. Its methods take a number or an array."""
 
-    def __init__(self, problem: Problem, n: int) -> None:
+    def __init__(self, problem: ShiftProblem, n: int) -> None:
         self.problem, self.n = problem, n
-        self._sum = Sum(_law(problem), n)
+        self._sum = problem.terms.points.sum_of(n)
+        self._support = problem.terms.points.support
 
     def __repr__(self) -> str:
         return f"SamplingDistribution({self.problem!r}, n={self.n})"
@@ -49,12 +54,12 @@ class SamplingDistribution:
         return _elementwise(self._ppf, "q", q)
 
     def _cdf(self, t: Floats, *, strict: bool = False) -> Floats:
-        atoms, masses = self._sum.atoms
-        sums, beyond = self.n * t, t > self._sum.law.whole.high.max() * (1 + SAME)
-        edges = sums * (1 - SAME) if strict else np.nextafter(sums * (1 + SAME), np.inf)
-        total = np.append(0, masses.cumsum())[np.searchsorted(atoms, edges)]
-        total[~beyond] += self._sum.smooth_cdf(sums[~beyond])
-        return np.where(beyond, 1, total.clip(0, 1))
+        (least, greatest), slack = self._support, self._slack(t)
+        edges = t - slack if strict else np.nextafter(t + slack, np.inf)
+        out = np.asarray(t > np.minimum(greatest + slack, _NO_SUM), dtype=np.float64)
+        inside = (edges > least) & (out == 0)
+        out[inside] = self._sum.cdf(self.n * t[inside], self.n * edges[inside])
+        return out.clip(0, 1)
 
     def _pdf(self, t: Floats) -> Floats:
         sums = self.n * t
@@ -68,22 +73,30 @@ class SamplingDistribution:
         start, bits = self._sum.start / self.n, np.zeros(len(q), np.int64)
         # Floats are ordered as their bits are, so this bisects over all scales at once.
         for bit in _BITS:
-            bits += bit * (self._cdf(start + (bits + bit - 1).view(float)) < q - _ROUNDING)
+            bits += bit * (self._cdf(start + (bits + bit - 1).view(float)) < q - _MASS_ROUNDING)
         t = start + bits.view(float)
-        atoms = np.append(self._sum.atoms[0] / self.n, np.inf)
-        nearest = atoms[np.searchsorted(atoms, t)]
-        t = np.where(nearest - t <= _NEAR_ATOM * t, nearest, t)
-        return np.select([q == 0, q == 1], self._sum.law.support, t)
+        # The CDF counts an atom from just under it.
+        atoms = np.append(self._sum.atoms.values / self.n, np.inf)
+        next_atom = atoms[np.searchsorted(atoms, t)]
+        t = np.where(next_atom - t <= 3 * self._slack(t), next_atom, t)
+        return np.select([q == 0, q == 1], self._support, t)
+
+    def _slack(self, t: Floats) -> Floats:
+        """An estimate this near to t ties with it."""
+        cancelling = max(-self._support[0], 0)
+        return SAME * np.minimum(np.abs(t), _NO_SUM) + _CANCELLATION * cancelling
 
 
 @np.errstate(all="ignore")
-def sampling_distribution(problem: Problem, n: int) -> SamplingDistribution:
+def sampling_distribution(problem: ShiftProblem, n: int) -> SamplingDistribution:
     """The distribution of the weighted estimate from `n` points, with `cdf`, `pdf` and `ppf`.
 
-    It needs no finite moment. The CDF is right to 1e-5. The problem must have one dimension.
+    It needs no finite moment. The CDF is right to 1e-5 for a `Problem`, which must have one
+    dimension, and to 1e-4 for a `Population`.
 
     Examples
     --------
+    >>> from iwstats import Problem
     >>> round(sampling_distribution(Problem.paper(), 8).ppf(0.5), 4)
     0.7319
     """
@@ -91,11 +104,12 @@ def sampling_distribution(problem: Problem, n: int) -> SamplingDistribution:
 
 
 @np.errstate(all="ignore")
-def underestimation_probability(problem: Problem, n: int) -> float:
+def underestimation_probability(problem: ShiftProblem, n: int) -> float:
     """The probability that the weighted estimate from `n` points is strictly under the risk.
 
     Examples
     --------
+    >>> from iwstats import Problem
     >>> round(underestimation_probability(Problem.paper(), 2), 4)
     0.6751
     """
@@ -104,35 +118,40 @@ def underestimation_probability(problem: Problem, n: int) -> float:
 
 
 @np.errstate(all="ignore")
-def required_sample_size(problem: Problem, rtol: float = 0.1, confidence: float = 0.95) -> int:
-    """The least n with P(|estimate - R| ≤ rtol · R) ≥ confidence, for the weighted estimate.
+def required_sample_size(problem: ShiftProblem, rtol: float = 0.1, confidence: float = 0.95) -> int:
+    """The least n with P(|estimate - R| ≤ rtol · |R|) ≥ confidence, for the weighted estimate.
 
     Examples
     --------
+    >>> from iwstats import Problem
     >>> required_sample_size(Problem.paper(), rtol=0.1, confidence=0.95)
     83
     """
     rtol = validation.number("rtol", rtol, above=0)
     confidence = validation.number("confidence", confidence, above=0, below=1 - 1e-5)
-    law, risk = _law(as_problem(problem)), target_risk(problem)
+    atoms, risk = as_problem(problem).terms.points.atoms, target_risk(problem)
     if risk == math.inf:
         raise ValueError("the target risk is infinite, so no sample size comes within rtol of it")
+    low, high = risk + rtol * abs(risk) * np.array([[-1], [1]])
 
     @cache
     def coverage(n: int) -> float:
-        cdf, ends = SamplingDistribution(problem, n)._cdf, risk * np.array([[1 - rtol], [1 + rtol]])
-        return float((cdf(ends[1]) - cdf(ends[0], strict=True))[0])
+        cdf = SamplingDistribution(problem, n)._cdf
+        return float((cdf(high) - cdf(low, strict=True))[0])
 
-    n = _crossing(coverage, confidence)
-    if not len(law.atoms.mass):
-        return n
+    if not len(atoms.mass):
+        return _crossing(coverage, confidence)
+    # A few points can be enough where more are not, if they are likely to miss a rare term.
+    for n in range(1, _FEW_POINTS + 1):
+        if coverage(n) >= confidence:
+            return n
+    if risk == 0:
+        raise ValueError("the target risk is 0, so no sample size comes within rtol of it")
     # A tooth lasts until one more term is expected off the main atom.
-    period = min(np.reciprocal(np.abs(1 - law.atoms.mass.max())), _LONGEST_TOOTH)
-    return _first_tooth(coverage, confidence, n, period)
-
-
-def _law(problem: Problem) -> Law:
-    return problem.terms.points.law
+    is_binomial = len(atoms.mass) == 2 and atoms.total > 1 - 1e-9
+    longest = _LONGEST_BINOMIAL_TOOTH if is_binomial else _LONGEST_TOOTH
+    period = min(np.reciprocal(np.abs(1 - atoms.mass.max())), longest)
+    return _first_tooth(coverage, confidence, _crossing(coverage, confidence), period)
 
 
 @np.errstate(all="ignore")
@@ -144,7 +163,7 @@ def _elementwise(function: Callable[[Floats], Floats], name: str, values: ArrayL
     return out if out.ndim else float(out)
 
 
-def _crossing(coverage: Callable[[int], float], confidence: float) -> int:
+def _crossing(coverage: Coverage, confidence: float) -> int:
     """An n that reaches the confidence where n - 1 does not."""
     for low, high in pairwise(_BRACKETS):
         if coverage(high) >= confidence:
@@ -152,7 +171,7 @@ def _crossing(coverage: Callable[[int], float], confidence: float) -> int:
     raise ValueError(f"the sample size is over the limit of {MAX_N:,}: raise rtol")
 
 
-def _first_tooth(coverage: Callable[[int], float], confidence: float, n: int, period: float) -> int:
+def _first_tooth(coverage: Coverage, confidence: float, n: int, period: float) -> int:
     """Atoms make the coverage a saw, so look back until its teeth are well under the line."""
     tooth, clear = 0.0, 0
     for size in range(n - 1, 0, -1):

@@ -8,8 +8,10 @@ import numpy as np
 from scipy import special
 
 from iwstats.arrays import Floats
-from iwstats.theory.law import Law, Segments
+from iwstats.theory.discrete import DiscreteLaw
 from iwstats.theory.quadrature import log_sum
+from iwstats.theory.segments import Atoms
+from iwstats.theory.sums import Sum
 from iwstats.theory.term import NEAR_ORDER_ONE, Moments, Nodes, Points, Term, divergence_from_growth
 
 # Terms that differ by less than this share of their size differ by the rounding of w ℓ.
@@ -74,8 +76,20 @@ class FiniteTerm(Term, Points):
     def _nodes(self) -> Nodes:
         return Nodes.sorted(np.log(self.probabilities), np.log(self.weights), self.loss)
 
+    @property
+    def support(self) -> tuple[float, float]:
+        return float(self.atoms.values[0]), float(self.atoms.values[-1])
+
     @cached_property
-    def law(self) -> Law:
-        values, row_values = np.unique(self.values, return_inverse=True)
-        atoms = Segments(values, values, np.bincount(row_values, self.probabilities))
-        return Law(atoms, Segments(*np.zeros((3, 0))), (float(values[0]), float(values[-1])))
+    def atoms(self) -> Atoms:
+        order = np.argsort(self.values)
+        values = self.values[order]
+        starts = np.flatnonzero(np.diff(values, prepend=-np.inf) > _ROUNDING * np.abs(values))
+        return Atoms(values[starts], np.add.reduceat(self.probabilities[order], starts))
+
+    def sum_of(self, n: int) -> Sum:
+        return self._law.sum_of(n)
+
+    @cached_property
+    def _law(self) -> DiscreteLaw:
+        return DiscreteLaw(self.atoms)

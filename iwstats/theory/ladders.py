@@ -14,6 +14,8 @@ from iwstats.theory.quadrature import LogDensity, log_integral, log_panels
 
 DOUBLINGS: Floats = np.ldexp(1.0, np.arange(330))  # the square of the last must fit in float64
 SHORTEST = 4  # rungs, which give two readings of a curvature
+RESOLVED = 1e8  # past this log density, rounding takes the weight's digits
+SWAMPED = 1e10  # past this log density, rounding swamps what is left when two of them cancel
 _LARGEST_LOG = 1e250  # leaves room to multiply a log density by an order
 # Nearer to an edge than this share of its size, the rounding of x blurs the distance.
 _NEAREST = 2.0**-27

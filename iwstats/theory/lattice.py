@@ -1,7 +1,9 @@
 """The smooth part of a sum of independent terms, by FFT on lattices that adapt to each point."""
 
 import math
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,124 +11,159 @@ from scipy import fft, optimize
 
 from iwstats.arrays import Floats
 from iwstats.definitions.problem import UndecidedError
-from iwstats.theory.law import Law, Segments, spans
+from iwstats.theory.segments import Law, Segments, spans
 
 Spectrum = NDArray[np.complex128]
 
-_SIZES = (2**12, 2**14, 2**16, 2**18, 2**20)  # cells in the half of a period that is read
-_AGREED = 6e-6
+_SIZES = (2**12, 2**14, 2**16, 2**18, 2**20)
 _DAMPING = 16.0  # what wraps round from the next period is exp(-16) of itself
 _LOG_RARE = -41.0
-_LOG_RATES = (-700, 650)
+_LOG_RATES = (-700, 650)  # of the exponential tilts that float64 can hold
 _FEW_TERMS = 16  # under this, the least sum is not rare
+_VANISHED = 1e-25
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """`size` cells of one `step`, from cell `first` on. Its FFT has twice as many."""
+
+    step: float
+    first: int
+    size: int
+
+    @property
+    def damping(self) -> float:
+        """The rate, for each cell, at which masses are damped."""
+        return _DAMPING / (2 * self.size)
+
+    def transform(self, part: Segments, origin: float, draws: int) -> Spectrum:
+        """The damped transform of a part of the law of one of that many terms."""
+        if not len(part.mass):
+            return np.zeros(1, complex)
+        centre = self.first / draws
+        # No term is under the origin, so one past the window cannot be part of a sum inside it.
+        start, stop = max(math.floor(centre) - 6 * self.size, 0), math.ceil(centre) + self.size + 8
+        low, high = np.minimum((np.array([part.low, part.high]) - origin) / self.step, 1e18)
+        binned = _binned(Segments(low, high, part.mass), start, stop)
+        cells = np.arange(start - 1, start - 1 + len(binned))
+        binned *= np.exp(self.damping * (centre - cells))
+        return np.asarray(fft.rfft(np.bincount(cells % (2 * self.size), binned, 2 * self.size)))
+
+    def cumulative(self, spectrum: Spectrum) -> Floats:
+        """The mass up to the end of each cell."""
+        damped = np.roll(fft.irfft(spectrum), -self.first)[: self.size]
+        return np.asarray(damped * np.exp(self.damping * np.arange(self.size))).cumsum()
 
 
 class Lattices:
     """The mass of the sums with at least two smooth terms. With `whole`, that of all sums."""
 
-    def __init__(self, law: Law, n: int, *, whole: bool) -> None:
-        self._law, self._n, self._whole = law, n, whole
-        self._least = float(law.whole.low.min())
+    # Each lattice has at most a quarter of the last one's error. Refining stops when two are
+    # within `agreed`, and the finest is accepted if it is within `accepted` of the one before.
+    agreed, accepted = 6e-6, 3e-5
+    headroom = 1.0  # how many times further than a point its lattice reaches
+
+    def __init__(self, law: Law, n: int, *, whole: bool = True) -> None:
+        self.law, self.n, self._whole = law, n, whole
+        self.least = float(law.whole.low.min())
         self._tables: dict[tuple[int, int], tuple[Floats, Floats]] = {}
 
     @property
     def start(self) -> float:
         """Sums under this are too rare to count."""
-        return self._n * self._least + self._window[0]
+        return self.n * self.least + self._window[0]
 
     def cdf(self, sums: Floats) -> Floats:
         out, above = np.zeros(len(sums)), sums - self.start
-        levels = np.ceil(np.log2(np.minimum(above, 1e300)))
+        levels = np.ceil(np.log2(np.minimum(self.headroom * above, 1e300)))
         for level in np.unique(levels[above > max(self._window[1], 1e-290)]):
-            open_ = np.flatnonzero(levels == level)
-            for size in _SIZES:
-                points = above[open_] + np.array([[-1], [0], [1]]) * 2.0**level / size
-                before, values, after = np.interp(points, *self._table(int(level), size))
-                # Two lattices can agree on the middle of a step that neither resolves.
-                gap = np.maximum(np.abs(values - out[open_]), (after - before) ** 2)
-                out[open_] = values
-                open_ = open_[(gap > _AGREED) | (size == _SIZES[0])]
-                if not len(open_):
-                    break
-            # Each lattice has at most a quarter of the last one's error.
-            if gap.max() > 3e-5:
-                raise UndecidedError(
-                    "the distribution cannot be decided to 1e-5 where it rises so steeply: "
-                    "use iwstats.simulate"
-                )
+            out[levels == level] = self._settled(above[levels == level], int(level))
         return out
+
+    def spectrum(self, lattice: Lattice) -> Spectrum:
+        """The damped transform of the sums that count."""
+        n = self.n
+        atoms = lattice.transform(self.law.atoms.as_segments(), self.least, n)
+        smooth = lattice.transform(self.law.smooth, self.least, n)
+        spectrum = _power(atoms + smooth, n)
+        if not self._whole:
+            spectrum -= _power(atoms, n - 1) * (atoms + n * smooth)
+        return spectrum
+
+    def doubt(self, read: Callable[[float], Floats], size: int) -> Floats:
+        """The error that two lattices could share, given the CDF at any number of cells away."""
+        # They can agree on the middle of a step that neither resolves.
+        return (read(1) - read(-1)) ** 2
+
+    def _settled(self, above: Floats, level: int) -> Floats:
+        values, errors = np.full(len(above), np.inf), np.full(len(above), np.inf)
+        for size in _SIZES:
+            unsettled = np.flatnonzero(errors > self.agreed)
+            if not len(unsettled):
+                break
+            read = partial(self._read, above[unsettled], level, size)
+            finer = read(0)
+            errors[unsettled] = np.maximum(
+                np.abs(finer - values[unsettled]), self.doubt(read, size)
+            )
+            values[unsettled] = finer
+        if errors.max() > self.accepted:
+            raise UndecidedError(
+                "the distribution cannot be decided where it rises so steeply: use iwstats.simulate"
+            )
+        return values
+
+    def _read(self, above: Floats, level: int, size: int, cells_away: float) -> Floats:
+        """The CDF on the lattice that reaches 2^level above `start`."""
+        # Where the cells are wider than the bulk, binning spills some of it under `start`.
+        spill = size // 8
+        step = 2.0**level / (size - spill - 2)
+        if (level, size) not in self._tables:
+            lattice = Lattice(step, math.floor(self._window[0] / step) - spill, size)
+            ends = (np.arange(size) + 0.5) * step + (lattice.first * step - self._window[0])
+            self._tables[level, size] = ends, lattice.cumulative(self.spectrum(lattice))
+        return np.asarray(np.interp(above + cells_away * step, *self._tables[level, size]))
 
     @cached_property
     def _window(self) -> tuple[float, float]:
         """Chernoff's bound on the sum's excess over its least value, and a margin above that
         which is as rare. Reading only past the margin keeps the damping from blowing up."""
-        whole = self._law.whole
+        whole = self.law.whole
         excess = whole.middle - whole.middle.min()
 
         def tilt(log_rate: float) -> tuple[float, float]:
-            scaled = np.minimum(math.exp(log_rate) * excess, 1e300)
+            """The log moment-generating function, and the tilted law's divergence."""
+            scaled = np.minimum(math.exp(log_rate) * excess, 700)  # NumPy is slow to underflow
             tilted = whole.mass * np.exp(-scaled)
             log_mgf = math.log(tilted.sum())
             return log_mgf, -log_mgf - np.sum(tilted * scaled) / tilted.sum()
 
         def surplus(log_rate: float) -> float:
-            return self._n * tilt(log_rate)[1] + _LOG_RARE
+            return self.n * tilt(log_rate)[1] + _LOG_RARE
 
-        if self._n < _FEW_TERMS or surplus(_LOG_RATES[1]) <= 0:
+        if self.n < _FEW_TERMS or surplus(_LOG_RATES[1]) <= 0:
             return 0.0, 0.0
         log_rate = optimize.bisect(surplus, *_LOG_RATES, xtol=0.1)
-        bound = (_LOG_RARE - self._n * tilt(log_rate)[0]) / math.exp(log_rate)
+        bound = (_LOG_RARE - self.n * tilt(log_rate)[0]) / math.exp(log_rate)
         return bound, _DAMPING / 2 / math.exp(log_rate)
 
-    def _table(self, level: int, size: int) -> tuple[Floats, Floats]:
-        """The CDF from `start` to 2^level above it."""
-        if (level, size) not in self._tables:
-            # Where the cells are wider than the bulk, binning spills some of it under `start`.
-            n, step = self._n, 2.0**level / (size * 7 // 8 - 2)
-            first = math.floor(self._window[0] / step) - size // 8
-            atoms, smooth = (
-                self._transform(part, step, first / n, size)
-                for part in (self._law.atoms, self._law.smooth)
-            )
-            spectrum = _power(atoms + smooth, n)
-            if not self._whole:
-                spectrum -= _power(atoms, n - 1) * (atoms + n * smooth)
-            cells = np.arange(size)
-            damped = fft.irfft(spectrum)[(first % (2 * size) + cells) % (2 * size)]
-            masses = damped * np.exp(_DAMPING / (2 * size) * cells)
-            self._tables[level, size] = (
-                (cells + 0.5) * step + (first * step - self._window[0]),
-                masses.cumsum(),
-            )
-        return self._tables[level, size]
 
-    def _transform(self, part: Segments, step: float, centre: float, size: int) -> Spectrum:
-        """Bin a part so as to keep its mass, mean and variance, damp it, and transform it."""
-        if not len(part.mass):
-            return np.zeros(1, complex)
-        # Terms are not negative, so one past the window cannot be part of a sum inside it.
-        bounds = max(math.floor(centre) - 6 * size, 0), math.ceil(centre) + size + 8
-        low, high = (np.minimum((e - self._least) / step, 1e18) for e in (part.low, part.high))
-        first, last = (np.clip(np.rint(e), *bounds).astype(np.intp) for e in (low, high))
-        owner, cell = spans(first, np.minimum(last + 1, bounds[1]))
-        left, right = (np.clip(e[owner] - cell, -0.5, 0.5) for e in (low, high))
-        width = (high - low)[owner]
-        mass = part.mass[owner] * np.where((first == last)[owner], 1, (right - left) / width)
-        offset = (left + right) / 2
-        square = offset * offset + (right - left) ** 2 / 12
-        length = bounds[1] - bounds[0] + 2
-        m0, m1, m2 = (
-            np.bincount(cell + (1 - bounds[0]), mass * power, length)
-            for power in (1, offset, square)
-        )
-        binned = m0 - m2 + np.roll(m2 + m1, 1) / 2 + np.roll(m2 - m1, -1) / 2
-        index = np.arange(bounds[0] - 1, bounds[1] + 1)
-        binned *= np.exp(_DAMPING / (2 * size) * (centre - index))
-        return np.asarray(fft.rfft(np.bincount(index % (2 * size), binned, 2 * size)))
+def _binned(part: Segments, start: int, stop: int) -> Floats:
+    """Masses on the whole numbers from start - 1 on, with the part's mass, mean and variance."""
+    first, last = np.rint([part.low, part.high]).clip(start, stop).astype(np.int64)
+    owner, cell = spans(first, np.minimum(last + 1, stop))
+    low, high = part.low[owner], part.high[owner]
+    left, right = (low - cell).clip(-0.5, 0.5), (high - cell).clip(-0.5, 0.5)
+    mass = part.mass[owner] * np.where((first == last)[owner], 1, (right - left) / (high - low))
+    offset = (left + right) / 2
+    square = offset * offset + (right - left) ** 2 / 12
+    length = cell.max(initial=start) - start + 3
+    m0, m1, m2 = (np.bincount(cell + (1 - start), mass * x, length) for x in (1, offset, square))
+    return np.asarray(m0 - m2 + np.roll(m2 + m1, 1) / 2 + np.roll(m2 - m1, -1) / 2)
 
 
 def _power(spectrum: Spectrum, n: int) -> Spectrum:
     """For a large n few frequencies are left, and a complex power is slow."""
-    out, alive = np.zeros_like(spectrum), np.abs(spectrum) > 1e-25 ** (1 / n)
+    out, alive = np.zeros_like(spectrum), np.abs(spectrum) > _VANISHED ** (1 / n)
     out[alive] = spectrum[alive] ** n
     return out

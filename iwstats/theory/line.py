@@ -8,10 +8,11 @@ import numpy as np
 from iwstats.arrays import Floats
 from iwstats.definitions.domains import Domain
 from iwstats.definitions.losses import LABELS
-from iwstats.definitions.problem import UndecidedError
 from iwstats.theory.ladders import Ladder, ladders, panel_ends
-from iwstats.theory.law import Law, law_of
+from iwstats.theory.law import law_of
 from iwstats.theory.quadrature import LOBATTO, halves, lobatto, log_integral, panels
+from iwstats.theory.segments import Atoms, Law
+from iwstats.theory.sums import MixedSum, Sum
 from iwstats.theory.term import Nodes, Points
 from iwstats.theory.univariate import UnivariateTerm
 
@@ -30,9 +31,16 @@ _LOG_NO_MASS = -2000.0  # no loss that fits in float64 makes up for so small a m
 class LinePoints(Points):
     term: UnivariateTerm
 
-    @cached_property
-    def law(self) -> Law:
-        return law_of(self.term)
+    @property
+    def support(self) -> tuple[float, float]:
+        return self._law.support
+
+    @property
+    def atoms(self) -> Atoms:
+        return self._law.atoms
+
+    def sum_of(self, n: int) -> Sum:
+        return MixedSum(self._law, n)
 
     def nodes(self, near: Floats | None = None) -> Nodes:
         low, high = self._panels if near is None else self._refined(near)
@@ -46,6 +54,10 @@ class LinePoints(Points):
         held = log_mass > _LOG_NO_MASS
         loss = self.term.unit * np.exp(log_loss[held])
         return Nodes.sorted(log_mass[held], log_weight[held], loss)
+
+    @cached_property
+    def _law(self) -> Law:
+        return law_of(self.term)
 
     def _relative(self, log_weight: Floats) -> Floats:
         depth = self._usual_log_weight - log_weight
@@ -107,22 +119,3 @@ class LinePoints(Points):
             low, high = halves(low[steep], high[steep])
         low, high = np.hstack(done)
         return low, high
-
-
-@dataclass(frozen=True)
-class SpacePoints(Points):
-    """In several dimensions there is no such quadrature."""
-
-    dimension: int
-
-    @property
-    def law(self) -> Law:
-        raise self._refusal("the exact distribution needs")
-
-    def nodes(self, near: Floats | None = None) -> Nodes:
-        raise self._refusal("exact self-normalised moments need")
-
-    def _refusal(self, needs: str) -> UndecidedError:
-        return UndecidedError(
-            f"{needs} a problem in one dimension, not {self.dimension}: use iwstats.simulate"
-        )

@@ -7,8 +7,8 @@ import numpy as np
 from iwstats.definitions.domains import Domain
 from iwstats.definitions.losses import NO_LOSS, Loss
 from iwstats.theory.gaussian import GaussianTerm
-from iwstats.theory.line import LinePoints, SpacePoints
-from iwstats.theory.term import Points, Term, Terms
+from iwstats.theory.line import LinePoints
+from iwstats.theory.term import Term, Terms
 from iwstats.theory.univariate import UnivariateTerm
 
 
@@ -20,13 +20,11 @@ def terms_of(source: Domain, target: Domain, theta: Any, slope: Any, loss: Loss)
             return GaussianTerm(drawn.gaussian, aimed.gaussian, *np.atleast_1d(theta, slope), loss)
         return UnivariateTerm(drawn, aimed, theta, slope, loss)
 
-    points: Points = SpacePoints(source.dimension)
-    if source.dimension == 1:
-        points = LinePoints(UnivariateTerm(source, target, theta, slope, loss))
+    line = UnivariateTerm(source, target, theta, slope, loss)
     return Terms(
         weighted=term(source, target),
         target=term(target, target),
         unweighted=term(source, source),
         weight=term(source, target, NO_LOSS),
-        points=points,
+        joint=LinePoints(line) if source.dimension == 1 else None,
     )

@@ -1,68 +1,98 @@
 """The law of a sum of independent terms. What a lattice would smear is worked out exactly."""
 
-import math
-from dataclasses import replace
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import stats
 
-from iwstats.arrays import Floats
-from iwstats.definitions.problem import UndecidedError
+from iwstats.arrays import Floats, Indices
 from iwstats.theory.lattice import Lattices
-from iwstats.theory.law import Indices, Law, Segments, spans
+from iwstats.theory.listing import MOST_SUMS, likely_counts, list_sums
+from iwstats.theory.segments import Atoms, Law
 
-_MOST_ATOMS = 3_000_000
-_NONE = Segments(*np.zeros((3, 0)))
+_NEGLIGIBLE = 1e-9
+_FLOOR = 1e-7 / MOST_SUMS  # the sums of atoms that are lighter hold 1e-7 in all, at most
 
 
-class Sum:
-    """Sums of atoms alone are enumerated, those with one smooth term are shifts of its own law,
+class Sum(ABC):
+    """The sum of n terms, as some listed atoms and a smooth rest."""
+
+    @property
+    @abstractmethod
+    def start(self) -> float:
+        """Sums under this are too rare to count."""
+
+    @property
+    @abstractmethod
+    def atoms(self) -> Atoms: ...
+
+    @abstractmethod
+    def smooth_cdf(self, sums: Floats) -> Floats:
+        """The mass at or under each sum, atoms apart."""
+
+    def cdf(self, sums: Floats, edges: Floats) -> Floats:
+        """The same with the atoms that lie under the edges, which stand clear of ties."""
+        return self.atoms.under(edges) + self.smooth_cdf(sums)
+
+
+@dataclass(frozen=True, eq=False)
+class _Comb:
+    """Narrow clusters of sums, one for each count of terms that are not zero."""
+
+    counts: Indices
+    lows: Floats
+    highs: Floats
+
+
+class MixedSum(Sum):
+    """Sums of atoms alone are listed, those with one smooth term are shifts of its own law,
     and the rest are smooth enough for a lattice."""
 
     def __init__(self, law: Law, n: int) -> None:
-        self.law, self.n = law, n
+        self._law, self._n = law, n
         atomic, smooth = law.atoms.total, law.smooth.total
-        self._is_sharp = atomic ** (n - 1) * (atomic + n * smooth) > 1e-8
+        self._is_sharp = atomic ** (n - 1) * (atomic + n * smooth) > 10 * _NEGLIGIBLE
         self._lattices = Lattices(law, n, whole=not self._is_sharp)
         self._clusters: dict[int, Sum] = {}
 
     @property
     def start(self) -> float:
-        """Sums under this are too rare to count."""
         return self._lattices.start
 
     @cached_property
-    def atoms(self) -> tuple[Floats, Floats]:
-        """The sum's atoms in order, and their masses."""
-        return _enumerate(self.law.atoms if self._is_sharp else _NONE, self.n)
+    def atoms(self) -> Atoms:
+        if not self._is_sharp:
+            return Atoms.none()
+        return list_sums(self._law.atoms, self._n, _FLOOR, whole=True)
 
     def smooth_cdf(self, sums: Floats) -> Floats:
-        """The mass at or under each sum, atoms apart."""
-        if self.law.smooth.total * self.n < 1e-9:
+        if self._law.smooth.total * self._n < _NEGLIGIBLE:
             return np.zeros(len(sums))
-        if self._cluster_reach is not None:
-            return self._by_count(sums, *self._cluster_reach)
-        out = self._lattices.cdf(sums) if self.n > 1 else np.zeros(len(sums))
+        if self._comb is not None:
+            return self._by_count(sums, self._comb)
+        out = self._lattices.cdf(sums) if self._n > 1 else np.zeros(len(sums))
         if self._is_sharp:
-            shifts, masses = self._shifts
-            parts = np.array_split(sums, 1 + len(sums) * len(shifts) // _MOST_ATOMS)
-            single = [self.law.smooth.cdf(part[:, None] - shifts) @ masses for part in parts]
-            out += self.n * np.concatenate(single)
+            shifts = self._shifts
+            blocks = np.array_split(sums, 1 + len(sums) * len(shifts.mass) // MOST_SUMS)
+            single = [
+                self._law.smooth.cdf(b[:, None] - shifts.values) @ shifts.mass for b in blocks
+            ]
+            out += self._n * np.concatenate(single)
         return out
 
     @cached_property
-    def _shifts(self) -> tuple[Floats, Floats]:
-        return _enumerate(self.law.atoms, self.n - 1)
+    def _shifts(self) -> Atoms:
+        return list_sums(self._law.atoms, self._n - 1, _FLOOR, whole=True)
 
     @cached_property
-    def _cluster_reach(self) -> tuple[Indices, Floats, Floats] | None:
-        """Where a term is zero or nearly constant, the sum is a comb of narrow clusters, one for
-        each count of other terms. Gives the counts, and the ends of their clusters."""
-        smooth = self.law.smooth
-        if self.law.atoms.low.tolist() != [0.0] or self.n == 1:
+    def _comb(self) -> _Comb | None:
+        """Where a term is zero or nearly constant, no one lattice resolves the clusters."""
+        smooth = self._law.smooth
+        if self._law.atoms.values.tolist() != [0.0] or self._n == 1:
             return None
-        low, high = map(int, _likely_counts(np.array(self.n), smooth.total))
+        low, high = map(int, likely_counts(np.array(self._n), min(smooth.total, 1)))
         counts = np.arange(max(low, 1), high + 1)
         mean = np.average(smooth.middle, weights=smooth.mass)
         gaps = np.maximum(smooth.high - mean, mean - smooth.low)
@@ -70,47 +100,17 @@ class Sum:
         bound = np.quantile(gaps, 1 - 1e-7 / high, weights=smooth.mass, method="inverted_cdf")
         # Bernstein's inequality, at a rate of exp(-15).
         reach = np.minimum(counts * bound, np.sqrt(30 * counts * variance) + 10 * bound)
-        return (
-            (counts, counts * mean - reach, counts * mean + reach) if reach[-1] < 3 * mean else None
-        )
+        if reach[-1] >= 3 * mean:  # the clusters overlap widely
+            return None
+        return _Comb(counts, counts * mean - reach, counts * mean + reach)
 
-    def _by_count(self, sums: Floats, counts: Indices, lows: Floats, highs: Floats) -> Floats:
-        smooth = self.law.smooth
-        law = Law(_NONE, replace(smooth, mass=smooth.mass / smooth.total), self.law.support)
-        chances = stats.binom.pmf(counts, self.n, min(smooth.total, 1))
-        out = np.append(0, chances.cumsum())[np.searchsorted(highs, sums)]
-        for i in np.flatnonzero(chances > 1e-9):
-            if (inside := (lows[i] < sums) & (sums <= highs[i])).any():
-                cluster = self._clusters.setdefault(int(i), Sum(law, int(counts[i])))
+    def _by_count(self, sums: Floats, comb: _Comb) -> Floats:
+        smooth = self._law.smooth
+        law = Law(Atoms.none(), replace(smooth, mass=smooth.mass / smooth.total), self._law.support)
+        chances = stats.binom.pmf(comb.counts, self._n, min(smooth.total, 1))
+        out = np.append(0, chances.cumsum())[np.searchsorted(comb.highs, sums)]
+        for i in np.flatnonzero(chances > _NEGLIGIBLE):
+            if (inside := (comb.lows[i] < sums) & (sums <= comb.highs[i])).any():
+                cluster = self._clusters.setdefault(int(i), MixedSum(law, int(comb.counts[i])))
                 out[inside] += chances[i] * cluster.smooth_cdf(sums[inside])
         return out
-
-
-def _likely_counts(n: Indices, chance: float) -> tuple[Indices, Indices]:
-    """The range of a binomial count, but for a mass under 1e-9."""
-    reach = 6.5 * np.sqrt(n * chance * abs(1 - chance)) + 14
-    low, high = np.clip([n * chance - reach, n * chance + reach], 0, n).astype(np.intp)
-    return low, high
-
-
-def _enumerate(atoms: Segments, n: int) -> tuple[Floats, Floats]:
-    """The sums of n atoms, dealing out the count to one atom after another."""
-    if n and not len(atoms.mass):
-        return np.zeros(0), np.zeros(0)
-    left, sums, masses = np.array([n]), np.zeros(1), np.array([atoms.total**n])
-    remaining = atoms.mass[::-1].cumsum()[::-1]
-    for value, chance in np.column_stack([atoms.low, atoms.mass / remaining])[:-1]:
-        low, high = _likely_counts(left, chance)
-        if (high - low).sum() > _MOST_ATOMS:
-            raise UndecidedError(
-                f"the distribution cannot be decided: a term has {len(atoms.mass)} atoms, and "
-                "their sums are too many to list; use iwstats.simulate"
-            )
-        owner, count = spans(low, high + 1)
-        masses = masses[owner] * stats.binom.pmf(count, left[owner], chance)
-        kept = masses > 1e-7 / _MOST_ATOMS
-        owner, count, masses = owner[kept], count[kept], masses[kept]
-        left, sums = left[owner] - count, sums[owner] + count * value
-    sums += left * math.fsum(atoms.low[-1:])
-    order = np.argsort(sums)
-    return sums[order], masses[order]

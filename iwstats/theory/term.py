@@ -3,15 +3,14 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from iwstats.arrays import Floats
+from iwstats.definitions.problem import UndecidedError
 from iwstats.theory.quadrature import log_sum
-
-if TYPE_CHECKING:
-    from iwstats.theory.law import Law
+from iwstats.theory.segments import Atoms
+from iwstats.theory.sums import Sum
 
 # Within this of order 1, the logarithm of E w^order would lose a divergence's digits.
 NEAR_ORDER_ONE = 0.01
@@ -84,8 +83,17 @@ class Points(ABC):
 
     @property
     @abstractmethod
-    def law(self) -> "Law":
-        """The law of their product."""
+    def support(self) -> tuple[float, float]:
+        """The least and the greatest value of their product."""
+
+    @property
+    @abstractmethod
+    def atoms(self) -> Atoms:
+        """The values at which their product has mass."""
+
+    @abstractmethod
+    def sum_of(self, n: int) -> Sum:
+        """The law of the sum of n such products."""
 
     @abstractmethod
     def nodes(self, near: Floats | None = None) -> Nodes:
@@ -106,15 +114,24 @@ class Terms:
         ℓ at a source point.
     weight
         w alone at a source point.
-    points
-        w and ℓ together, for what is not a plain mean's moment.
+    joint
+        w and ℓ together, or None if there is no method for that.
     """
 
     weighted: Term
     target: Term
     unweighted: Term
     weight: Term
-    points: Points
+    joint: Points | None
+
+    @property
+    def points(self) -> Points:
+        """`joint`, for a result that cannot do without it."""
+        if self.joint is None:
+            raise UndecidedError(
+                "an exact result needs a problem in one dimension: use iwstats.simulate"
+            )
+        return self.joint
 
 
 class PositiveTerm(Term):

@@ -12,12 +12,18 @@ from iwstats.arrays import Floats
 from iwstats.definitions.domains import Domain
 from iwstats.definitions.losses import LABELS, NO_LOSS, Loss
 from iwstats.theory import tails
-from iwstats.theory.ladders import DOUBLINGS, SHORTEST, Ladder, ladders, log_whole_integral
+from iwstats.theory.ladders import (
+    DOUBLINGS,
+    RESOLVED,
+    SHORTEST,
+    SWAMPED,
+    Ladder,
+    ladders,
+    log_whole_integral,
+)
 from iwstats.theory.quadrature import around, panels
 from iwstats.theory.term import NEAR_ORDER_ONE, PositiveTerm, divergence_from_growth
 
-_RESOLVED = 1e8  # past this log density, rounding takes the weight's digits
-_SWAMPED = 1e10  # past this, it swamps all that is left when two log densities cancel
 _RISING = 1e-5  # a log weight that gains this much in the last doubling has no bound
 _ZOOMS = 8  # each narrows the search for the largest weight 25 times
 
@@ -139,9 +145,7 @@ class UnivariateTerm(PositiveTerm):
             return np.asarray(np.logaddexp(*mass + log_g(size)))
 
         def unswamped(ladder: Ladder) -> Ladder:
-            return ladder.first(
-                max(SHORTEST, int(np.sum(self.source.logpdf(ladder.x) > -_SWAMPED)))
-            )
+            return ladder.first(max(SHORTEST, int(np.sum(self.source.logpdf(ladder.x) > -SWAMPED))))
 
         reach = [unswamped(ladder) if order > 1 else ladder for ladder in self._ladders]
         return log_whole_integral(log_f, reach, self.breaks)
@@ -175,14 +179,14 @@ class UnivariateTerm(PositiveTerm):
 
     def _log_supremum(self) -> float:
         for tail in self._tails:
-            rises = np.diff(tail.size[np.abs(tail.mass) < _RESOLVED])
+            rises = np.diff(tail.size[np.abs(tail.mass) < RESOLVED])
             if len(rises) and rises[-1] > _RISING:
                 return math.inf
         ends = np.unique(np.concatenate([self.breaks, *(ladder.x for ladder in self._ladders)]))
         x, top = panels(ends[:-1], ends[1:])[0].ravel(), -math.inf
         for _ in range(_ZOOMS):
             source, logs = self.densities(x)
-            logs = np.where(np.abs(source) < _RESOLVED, logs, -np.inf)
+            logs = np.where(np.abs(source) < RESOLVED, logs, -np.inf)
             best = int(logs.argmax())
             top = max(top, float(logs[best]))
             near = x[max(best - 1, 0) : best + 2]

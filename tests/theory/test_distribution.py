@@ -136,7 +136,7 @@ def test_atoms_beside_a_smooth_part():
 
 
 def test_too_many_atoms_are_refused():
-    with pytest.raises(theory.UndecidedError, match="12 atoms, and their sums are too many"):
+    with pytest.raises(theory.UndecidedError, match="atoms are too many to list"):
         theory.underestimation_probability(histograms(*np.sqrt(np.arange(1, 13))), 500)
 
 
@@ -181,7 +181,7 @@ PLANE = Problem(stats.multivariate_normal([0, 0]), stats.multivariate_normal([0,
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: theory.sampling_distribution(PLANE, 2), "dimension, not 2: use iwstats.simulate$"),
+        (lambda: theory.sampling_distribution(PLANE, 2), "one dimension: use iwstats.simulate$"),
         (lambda: theory.required_sample_size(PLANE), "use iwstats.simulate$"),
         (lambda: theory.sampling_distribution(PAPER, 0), "^n must be at least 1"),
         (lambda: theory.sampling_distribution(PAPER, 1e8), "^n is limited to 10,000,000"),

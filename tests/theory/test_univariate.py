@@ -25,6 +25,13 @@ def name(value):
     return f"{value.dist.name}{value.args}" if hasattr(value, "dist") else None
 
 
+class Rice(type(stats.rice)):
+    """With SciPy's own density, which underflows at 38 spreads."""
+
+
+rice = Rice(a=0)
+
+
 def histogram(*counts):
     return stats.rv_histogram((counts, np.arange(len(counts) + 1.0)))()
 
@@ -131,8 +138,8 @@ def test_the_tails_decide_the_index(source, target, changes, index):
         (stats.norm(), stats.t(2), {}, 0.9, True),
         (stats.norm(), stats.t(3), {}, 1, True),
         # The source underflows at once, but the mean does not depend on it.
-        (stats.rice(1, 0, 0.01), stats.pareto(3), {}, 0.5, True),
-        (stats.rice(1, 0, 0.01), stats.pareto(2), {}, 1, False),
+        (rice(1, 0, 0.01), stats.pareto(3), {}, 0.5, True),
+        (rice(1, 0, 0.01), stats.pareto(2), {}, 1, False),
         # The exponentials cancel, and x^-2 or x^-1 is left.
         (stats.gamma(3, -1, 0.5), stats.expon(), {"theta": 0}, 2, True),
         (stats.gamma(2, -1, 0.5), stats.expon(), {"theta": 0}, 2, False),
@@ -169,7 +176,7 @@ def test_the_moment_at_the_index_has_a_value():
 
 
 def test_the_risk_ignores_a_source_that_underflows():
-    problem = Problem(stats.rice(1), stats.expon(0, 30), theta=1, slope=0)
+    problem = Problem(rice(1), stats.expon(0, 30), theta=1, slope=0)
     assert theory.target_risk(problem) == close(1 + 2 * 30**2)
 
 
@@ -179,8 +186,8 @@ def test_divergence_is_never_a_large_number():
 
 
 def test_a_tail_that_underflows_before_it_settles_is_undecided():
-    # The index is 1.21 / 0.21, but SciPy's Rice density gives out at 38 spreads.
-    problem = Problem(stats.rice(1), stats.rice(1, 0, 1.1))
+    # The index is 1.21 / 0.21, but this density gives out at 38 spreads.
+    problem = Problem(rice(1), rice(1, 0, 1.1))
     assert theory.has_moment(problem, 3)
     assert not theory.has_moment(problem, 30)
     with pytest.raises(theory.UndecidedError, match=r"^the tail index cannot be decided"):
@@ -190,7 +197,7 @@ def test_a_tail_that_underflows_before_it_settles_is_undecided():
 
 
 def test_a_source_that_underflows_under_the_target_is_undecided():
-    problem = Problem(stats.rice(1, 0, 0.01), stats.pareto(3))
+    problem = Problem(rice(1, 0, 0.01), stats.pareto(3))
     for quantity in (theory.moments, theory.tail_index, lambda p: theory.renyi_divergence(p, 1)):
         with pytest.raises(theory.UndecidedError, match=r"give out before their tails settle$"):
             quantity(problem)

@@ -1,0 +1,182 @@
+"""Sums of terms that take finitely many values, as a population's do.
+
+Where the values lie on a grid, or the sums are few, all the sums are listed. Otherwise the heavy
+ones are, and the light ones are taken together as a smooth law.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from iwstats.arrays import Floats
+from iwstats.definitions.problem import UndecidedError
+from iwstats.theory.lattice import Lattice, Lattices, Spectrum
+from iwstats.theory.listing import Grid, list_sums
+from iwstats.theory.segments import Atoms, Law, Segments
+from iwstats.theory.sums import Sum
+
+_HEAVY = 1e-5  # a lighter sum can be smeared within the stated accuracy
+_FAINT = 1e-13  # light sums that tie can add up to a heavy one, so a second list goes this far
+_FEW_SUMS = 100_000
+_NEGLIGIBLE = 1e-6
+# Neighbouring values share a segment, up to this mass and this relative width.
+_SEGMENT_MASS, _SEGMENT_WIDTH = 3e-5, 0.005
+
+
+@dataclass(frozen=True, eq=False)
+class DiscreteLaw:
+    """What the sums of any number of these atoms share."""
+
+    atoms: Atoms
+
+    def sum_of(self, n: int) -> Sum:
+        if n > 1 and self._grid and (sums := self._grid.sums(n)):
+            return _Listed(sums)
+        count = special.comb(n + len(self.atoms.mass) - 1, n)
+        if n == 1 or (count < _FEW_SUMS and len(self.atoms.mass) < 200):
+            return _Listed(list_sums(self.atoms, n, 1e-15, whole=True))
+        # A lattice needs the terms' lower end, and follows only an upper tail however far.
+        if -self.atoms.values[0] > self.atoms.values[-1]:
+            return _Mirrored(self._mirrored.sum_of(n), n * self.atoms.values[0])
+        return _PartlyListed(self, n, _HEAVY)
+
+    @cached_property
+    def segments(self) -> Segments:
+        """The law with light neighbours merged, which keeps their mass, mean and variance."""
+        values, mass = self.atoms.values, self.atoms.mass
+        budget = _SEGMENT_MASS * (1 - mass.max())
+        bands = np.floor([mass.cumsum() / budget, np.log(values - values[0]) / _SEGMENT_WIDTH])
+        ends_group = (bands[:, 1:] != bands[:, :-1]).any(axis=0) | (mass[:-1] > budget)
+        group = np.append(0, ends_group.cumsum())
+        first = values[np.append(True, ends_group)]
+        offsets, total = values - first[group], np.bincount(group, mass)
+        mean = np.bincount(group, mass * offsets) / total
+        half = np.sqrt(3 * np.bincount(group, mass * (offsets - mean[group]) ** 2) / total)
+        return Segments(first + mean - half, first + mean + half, total)
+
+    @cached_property
+    def _grid(self) -> Grid | None:
+        return Grid.of(self.atoms)
+
+    @cached_property
+    def _mirrored(self) -> "DiscreteLaw":
+        return DiscreteLaw(self.atoms.mirrored())
+
+
+@dataclass(frozen=True, eq=False)
+class _Listed(Sum):
+    sums: Atoms
+
+    @property
+    def start(self) -> float:
+        return float(self.sums.values[0])
+
+    @property
+    def atoms(self) -> Atoms:
+        return self.sums
+
+    def smooth_cdf(self, sums: Floats) -> Floats:
+        return np.zeros(len(sums))
+
+
+@dataclass(frozen=True, eq=False)
+class _Mirrored(Sum):
+    """Minus another sum."""
+
+    other: Sum
+    least: float
+
+    @property
+    def start(self) -> float:
+        return self.least
+
+    @cached_property
+    def atoms(self) -> Atoms:
+        return self.other.atoms.mirrored()
+
+    def smooth_cdf(self, sums: Floats) -> Floats:
+        return 1 - self.other.atoms.total - self.other.smooth_cdf(-sums)
+
+    def cdf(self, sums: Floats, edges: Floats) -> Floats:
+        return 1 - self.other.cdf(-sums, np.nextafter(-edges, np.inf))
+
+
+@dataclass(frozen=True, eq=False)
+class _PartlyListed(Sum):
+    law: DiscreteLaw
+    n: int
+    floor: float
+
+    @property
+    def start(self) -> float:
+        return self._rest.start
+
+    @cached_property
+    def atoms(self) -> Atoms:
+        return list_sums(self.law.atoms, self.n, self.floor, whole=False)
+
+    def smooth_cdf(self, sums: Floats) -> Floats:
+        if self.atoms.total > 1 - _NEGLIGIBLE:
+            return np.zeros(len(sums))
+        return self._rest.cdf(sums)
+
+    def cdf(self, sums: Floats, edges: Floats) -> Floats:
+        try:
+            return super().cdf(sums, edges)
+        except UndecidedError:
+            if self.floor == _FAINT:
+                raise
+            return self._deeper.cdf(sums, edges)
+
+    @cached_property
+    def _deeper(self) -> Sum:
+        return _PartlyListed(self.law, self.n, _FAINT)
+
+    @cached_property
+    def _rest(self) -> Lattices:
+        segments = self.law.segments
+        # Low terms that almost no sum holds would only stretch the lattices.
+        kept = self.n * segments.mass.cumsum() > _NEGLIGIBLE
+        low, high = segments.low[kept], segments.high[kept]
+        smooth = Segments(low, high, segments.mass[kept] / segments.mass[kept].sum())
+        return _Unlisted(Law(Atoms.none(), smooth, (low[0], high[-1])), self.n, self.atoms)
+
+
+class _Unlisted(Lattices):
+    """The mass of the sums that are not listed.
+
+    Binning smears a sum of terms otherwise than it does the same sum when listed. Blurring both
+    by much more than that makes them cancel.
+    """
+
+    agreed, accepted = 1.5e-5, 6e-5
+    headroom = 1.5
+
+    def __init__(self, law: Law, n: int, listed: Atoms) -> None:
+        super().__init__(law, n)
+        self._listed = listed.as_segments()
+        # Each term off the least value shifts the third moment by under half a cell cubed. This
+        # many cells of blur leave 1e-5 of the difference in the CDF.
+        binned = 1 + n * (1 - law.smooth.mass[0])
+        self._blur = 20 * (binned * listed.mass.max(initial=0)) ** (1 / 3)
+
+    def spectrum(self, lattice: Lattice) -> Spectrum:
+        spectrum = super().spectrum(lattice)
+        if not self._blur:
+            return spectrum
+        spectrum -= lattice.transform(self._listed, self.n * self.least, 1)
+        # A normal kernel, corrected to have no variance, so that it leaves a smooth law alone.
+        frequency = lattice.damping + 1j * np.linspace(0, math.pi, lattice.size + 1)
+        exponent = (min(self._blur, lattice.size / 64) * frequency) ** 2 / 2
+        return np.asarray(spectrum * (1 - exponent) * np.exp(exponent))
+
+    def doubt(self, read: Callable[[float], Floats], size: int) -> Floats:
+        """The mass near the point over what a smooth law would have there: an unlisted atom."""
+        near = 2 * max(self._blur, self.n**0.25)
+        if 32 * near > size:
+            return np.full_like(read(0), np.inf)
+        return np.abs(read(near) - read(-near) - (read(2 * near) - read(-2 * near)) / 2)
