@@ -2,5 +2,5 @@
 
 import lazy_loader
 
-# Lazy, because pytest imports this package for its plugin, and checks need no Hypothesis.
+# Lazy, so that the checks do not import Hypothesis.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -11,38 +11,44 @@ from scipy import stats
 
 from iwstats import estimators, validation
 from iwstats._engine.calling import Estimator, EstimatorFunction
-from iwstats.problems.linear import Problem, as_problem
+from iwstats.definitions.problem import ShiftProblem, as_problem
+from iwstats.problems.linear import Problem
 from iwstats.testing.budget import Budget
 from iwstats.testing.distribution import check_distribution
 from iwstats.testing.equivalence import check_equivalent
 from iwstats.testing.moment_checks import check_skewness, check_unbiased, check_variance
+from iwstats.testing.precision import Precision, as_precision
 from iwstats.testing.trial import MAX_N
 from iwstats.testing.verdict import Outcome, Verdict
 from iwstats.text_tables import table
 
-
-def _check_plain(estimator: EstimatorFunction, problem: Problem, n: int, **options: Any) -> Verdict:
-    return check_equivalent(estimator, estimators.weighted, problem, n, **options)
-
-
 # Wider than the checks' own defaults, since the cost goes as 1 / tolerance². Equivalence is
 # cheap, and sees the small faults that these let through.
-_CHECKS: dict[str, Callable[..., Verdict]] = {
+_STATISTICAL: dict[str, Callable[..., Verdict]] = {
     "mean": partial(check_unbiased, rtol=0.02),
     "variance": partial(check_variance, rtol=0.1),
     "skewness": partial(check_skewness, rtol=0.3),
     "distribution": partial(check_distribution, atol=0.04),
-    "equivalence": partial(_check_plain, rtol=1e-5, share=1e-3),
 }
+_EQUIVALENCE = "equivalence"
+_CHECKS = (*_STATISTICAL, _EQUIVALENCE)
+_LEAST_RTOL = 1e-5  # of equivalence, which leaves room for a guard in a denominator
+# Equivalence finds a fault on this share of the data sets. From n = 100 on, the share grows with
+# n, so that each search reads about as many rows.
+_LEAST_SHARE, _MOST_SHARE, _SHARE_A_ROW = 1e-3, 0.5, 1e-5
+_USUAL_SIZES = (2, 8)
+# Just past the usual minibatches, and multiples of none. Only equivalence is cheap there.
+_LONG_SIZES = (129, 1031, 100_003)
 _MOST_FOR_SKEWNESS = 8  # rows, beyond which that check takes minutes
 _MOST_SLOW_REPETITIONS = 5 * 10**6  # so that no check of a Python estimator runs for an hour
+_WORST_FIRST: tuple[Outcome, ...] = ("fail", "inconclusive", "pass", "undefined")
 
 
 class Case(NamedTuple):
     """One check of the battery."""
 
     name: str
-    problem: Problem
+    problem: ShiftProblem
     n: int
     check: str
 
@@ -54,7 +60,7 @@ class Battery(Verdict):
     Attributes
     ----------
     false_alarm
-        The most probability that any of the checks fails a right estimator.
+        A right estimator fails any of the checks with at most this probability.
     miss
         Each check's own rate of passing an estimator that is off by its tolerance.
     results
@@ -84,9 +90,11 @@ class Battery(Verdict):
 
 def check_battery(
     estimator: EstimatorFunction,
-    problem: Problem | None = None,
+    problem: ShiftProblem | None = None,
     sizes: Sequence[int] = (),
     *,
+    dtype: Any = "float64",
+    n_target: int | None = None,
     false_alarm: float = 1e-6,
     miss: float = 1e-6,
     rng: Any = 0,
@@ -97,17 +105,21 @@ def check_battery(
 ) -> Battery:
     """Hold an estimator against the plain estimator's theory, with every check.
 
-    An estimator that is meant to differ from the plain one fails. Test it with `compare`.
+    An estimator that is meant to differ from the plain one fails. Test it with `audit`.
 
     Parameters
     ----------
     problem
-        By default ten problems: all losses, and Gaussian, multivariate and other domains.
+        A `Problem` or a `Population`. The default is ten problems, with all losses and with
+        Gaussian, multivariate and other domains.
     sizes
         The sizes of a data set. By default each of the ten has its own, and `problem` has 2 and 8.
+        Equivalence is then also checked at 129, 1,031 and 100,003 rows.
+    dtype
+        The type that the estimator computes in, as in `check_equivalent`.
     false_alarm
-        The most probability that any of the checks fails a right estimator.
-    miss, rng, max_repetitions, workers, executor
+        A right estimator fails any of the checks with at most this probability.
+    n_target, miss, rng, max_repetitions, workers, executor
         As in `check_unbiased`, for each check.
     progress
         Called with 1 after each check.
@@ -118,17 +130,24 @@ def check_battery(
     '4 pass, 1 undefined'
     """
     plan = cases(problem, sizes)
-    budget, results = Budget(false_alarm, len(plan), miss=miss, rng=rng), []
+    budget = Budget(false_alarm, len(plan), miss=miss, rng=rng)
     if max_repetitions is None and Estimator(estimator).is_slow:
         max_repetitions = _MOST_SLOW_REPETITIONS
-    shared = {"max_repetitions": max_repetitions, "workers": workers, "executor": executor}
+    equals_plain = partial(_equals_plain, precision=as_precision(dtype))
+    checks: dict[str, Callable[..., Verdict]] = {**_STATISTICAL, _EQUIVALENCE: equals_plain}
+    shared = {
+        "n_target": n_target,
+        "max_repetitions": max_repetitions,
+        "workers": workers,
+        "executor": executor,
+    }
+    results = []
     for case in plan:
-        options = {**shared, **budget(*case)}
-        results.append((case, _CHECKS[case.check](estimator, case.problem, case.n, **options)))
+        verdict = checks[case.check](estimator, case.problem, case.n, **shared, **budget(*case))
+        results.append((case, verdict))
         progress(1)
     counts = Counter(verdict.outcome for _, verdict in results)
-    worst_first: tuple[Outcome, ...] = ("fail", "inconclusive", "pass", "undefined")
-    seen = [outcome for outcome in worst_first if counts[outcome]]
+    seen = [outcome for outcome in _WORST_FIRST if counts[outcome]]
     return Battery(
         seen[0],
         ", ".join(f"{counts[outcome]} {outcome}" for outcome in seen),
@@ -139,32 +158,56 @@ def check_battery(
     )
 
 
-def cases(problem: Problem | None, sizes: Sequence[int]) -> list[Case]:
+def cases(problem: ShiftProblem | None, sizes: Sequence[int]) -> list[Case]:
     """The checks that `check_battery` runs."""
-    given = dict.fromkeys(validation.count("n", n, most=MAX_N) for n in sizes)
-    rows = _standard() if problem is None else [("yours", as_problem(problem), (2, 8), True)]
-    return [
-        Case(name, each, n, check)
-        for name, each, own, skewness in rows
-        for n in given or own
+    given = tuple(dict.fromkeys(validation.count("n", n, most=MAX_N) for n in sizes))
+    rows = _standard() if problem is None else [_Row("yours", as_problem(problem), _USUAL_SIZES)]
+    usual = [
+        Case(row.name, row.problem, n, check)
+        for row in rows
+        for n in given or row.sizes
         for check in _CHECKS
-        if check != "skewness" or (skewness and n <= _MOST_FOR_SKEWNESS)
+        if check != "skewness" or (row.with_skewness and n <= _MOST_FOR_SKEWNESS)
     ]
+    long = [Case(rows[0].name, rows[0].problem, n, _EQUIVALENCE) for n in _LONG_SIZES]
+    return usual if given else usual + long
 
 
-def _standard() -> list[tuple[str, Problem, tuple[int, ...], bool]]:
-    """Names, problems, sizes, and whether to check the skewness, which costs the most."""
+def _equals_plain(
+    estimator: EstimatorFunction, problem: ShiftProblem, n: int, precision: Precision, **rest: Any
+) -> Verdict:
+    return check_equivalent(
+        estimator,
+        estimators.weighted,
+        problem,
+        n,
+        rtol=max(precision.rtol, _LEAST_RTOL),
+        share=min(max(n * _SHARE_A_ROW, _LEAST_SHARE), _MOST_SHARE),
+        dtype=precision.name,
+        **rest,
+    )
+
+
+class _Row(NamedTuple):
+    name: str
+    problem: ShiftProblem
+    sizes: tuple[int, ...]
+    with_skewness: bool = True  # which costs the most
+
+
+def _standard() -> list[_Row]:
     paper, normal = Problem.paper, stats.multivariate_normal
     spatial = Problem(normal([0.1] * 5, 0.9), normal([0] * 5, 1), theta=0.1, slope=0.5)
+    quick = partial(_Row, with_skewness=False)
     return [
-        ("paper", paper(), (8,), False),
-        ("infinite variance", paper(source=stats.norm(0, 0.65)), (3,), False),
-        ("shifted mean", paper(source=stats.norm(0.5, 1)), (5,), False),
-        ("wider source", paper(source=stats.norm(0, 1.25)), (100,), False),
-        ("0-1 loss", paper(loss="zero_one"), (1,), True),
-        ("hinge loss", paper(loss="hinge"), (2,), True),
-        ("logistic loss", paper(source=stats.norm(0, 0.85), loss="logistic"), (4,), False),
-        ("5 dimensions", spatial, (7,), False),
-        ("Laplace", Problem(stats.laplace(0, 0.8), stats.laplace(0, 1)), (2,), False),
-        ("Student t source", Problem(stats.t(5), stats.norm(0.3, 1)), (32,), False),
+        quick("paper", paper(), (8,)),
+        quick("infinite variance", paper(source=stats.norm(0, 0.65)), (3,)),
+        quick("shifted mean", paper(source=stats.norm(0.5, 1)), (5,)),
+        quick("wider source", paper(source=stats.norm(0, 1.25)), (100,)),
+        _Row("0-1 loss", paper(loss="zero_one"), (1,)),
+        _Row("hinge loss", paper(loss="hinge"), (2,)),
+        quick("logistic loss", paper(source=stats.norm(0, 0.85), loss="logistic"), (4,)),
+        quick("5 dimensions", spatial, (7,)),
+        quick("Laplace", Problem(stats.laplace(0, 0.8), stats.laplace(0, 1)), (2,)),
+        quick("Student t source", Problem(stats.t(5), stats.norm(0.3, 1)), (32,)),
     ]

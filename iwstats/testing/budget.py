@@ -8,6 +8,8 @@ from iwstats import validation
 from iwstats._engine.streams import as_generator
 from iwstats.testing.spelling import spell
 
+_SEED_BYTES = 7  # so that a seed fits a signed 64-bit integer
+
 
 class Share(TypedDict):
     """The keyword arguments of one check."""
@@ -26,9 +28,9 @@ class Budget:
     Parameters
     ----------
     false_alarm
-        The most probability that any of the checks fails a right estimator.
+        A right estimator fails any of the checks with at most this probability.
     checks
-        The most calls. One more raises, since the rate would no longer hold.
+        How many checks share the rate. One call more raises, since it would no longer hold.
     miss
         Each check's own rate of passing an estimator that is off by its tolerance.
     rng
@@ -60,8 +62,9 @@ class Budget:
             if self.spent == self.checks:
                 raise ValueError(f"the budget's {self.checks} checks are spent: raise checks")
             self.spent += 1
-        digest = hashlib.sha256(self._salt + repr(list(map(spell, example))).encode()).digest()
-        seed = int.from_bytes(digest[:7])
+        text = repr([spell(part) for part in example])
+        digest = hashlib.sha256(self._salt + text.encode()).digest()
+        seed = int.from_bytes(digest[:_SEED_BYTES])
         return {"false_alarm": self.false_alarm / self.checks, "miss": self.miss, "rng": seed}
 
     def __repr__(self) -> str:

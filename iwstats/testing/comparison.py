@@ -1,47 +1,39 @@
 """Whether an estimator's behaviour has changed, on which inputs and by how much."""
 
-import math
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from iwstats import validation
-from iwstats._engine.calling import EstimatorError, EstimatorFunction, spell_input
+from iwstats._engine.calling import Estimator, EstimatorError, EstimatorFunction
 from iwstats._engine.proposal import OutOfReach
 from iwstats._engine.streams import as_generator
-from iwstats.problems.linear import Problem, as_problem
-from iwstats.testing.baseline import Baseline
-from iwstats.testing.behaviour import DIGITS, Behaviour, changed, observe
+from iwstats.definitions.problem import ShiftProblem, as_problem
+from iwstats.problems.linear import Problem
+from iwstats.testing.baseline import Baseline, is_within, refuse_needs
+from iwstats.testing.behaviour import DIGITS, Behaviour, Judge, ignoring_warnings, observe
+from iwstats.testing.changes import Change, listing, summary
 from iwstats.testing.effect import Effect, measure_effect
-from iwstats.testing.equivalence import RTOL, check_equivalent
+from iwstats.testing.equivalence import FLOAT32_ADVICE, check_equivalent
+from iwstats.testing.float32 import working_precision
+from iwstats.testing.precision import FLOAT32, FLOAT64, as_precision
 from iwstats.testing.probes import Probe, standard_probes
-from iwstats.testing.trial import MAX_N
+from iwstats.testing.rounding import Rounding
+from iwstats.testing.trial import MAX_N, as_n_target
 from iwstats.testing.verdict import Verdict
-from iwstats.text_tables import table
 
 Version = EstimatorFunction | Baseline | str | os.PathLike[str]
+Side = Estimator | Baseline
 
 STEPS = 3  # the probes, the search and the effect
+# A change that touches this share of the searched data sets escapes with probability 1e-6.
 _SHARE = 1e-3
-_SHOWN = 8
-
-
-@dataclass(frozen=True)
-class Change:
-    """A data set on which the behaviours differ."""
-
-    probe: Probe
-    old: Behaviour
-    new: Behaviour
-
-    @property
-    def relative(self) -> float | None:
-        """(new - old) / |old|, where that is a number."""
-        if not self.old.estimate or self.new.estimate is None:
-            return None
-        ratio = (self.new.estimate - self.old.estimate) / abs(self.old.estimate)
-        return ratio if math.isfinite(ratio) else None
+# Estimators that see the data may fit a model to each data set, so they get fewer. No probe can
+# serve them, so they are also searched past the usual minibatches.
+_SHARE_WITH_NEEDS = 1e-2
+_LONG_N, _LONG_SHARE = 1031, 0.5
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,7 +50,7 @@ class Comparison(Verdict):
     effect
         For two estimators that differ, the `shifts` in mean, variance and underestimation rate.
     notes
-        What could not be done.
+        What could not be done, and what may help.
     """
 
     probes: int = 0
@@ -69,7 +61,7 @@ class Comparison(Verdict):
     def __repr__(self) -> str:
         parts = [f"{self.outcome}: {self.reason}"]
         if self.changes:
-            parts.append(_listing(self.changes))
+            parts.append(listing(self.changes))
         if self.effect and self.effect.shifts:
             parts.append(repr(self.effect))
         return "\n\n".join([*parts, *self.notes])
@@ -79,9 +71,11 @@ def compare(
     old: Version,
     new: Version,
     *,
-    problem: Problem | None = None,
+    problem: ShiftProblem | None = None,
     n: int = 8,
-    rtol: float = RTOL,
+    n_target: int | None = None,
+    rtol: float | None = None,
+    dtype: Any = None,
     rng: Any = 0,
     progress: Callable[[int], object] = lambda steps: None,
 ) -> Comparison:
@@ -92,13 +86,19 @@ def compare(
     Parameters
     ----------
     old, new
-        Each an estimator, a `Baseline` or the path of one.
-    problem, n, rng
+        Each an estimator, a `Baseline` or the path of one. An estimator that asks for x, y or
+        x_target can be compared only with another estimator.
+    problem, n, n_target, rng
         Two estimators are also run on tail-boosted data sets of this problem (by default the
-        paper's), to search for a change and to measure its effect. One that touches a thousandth
-        of those data sets escapes with probability 1e-6.
+        paper's), to search for a change and to measure its effect. A change that touches a
+        thousandth of those data sets escapes with probability 1e-6. For estimators that ask for
+        x, y or x_target, the share is a hundredth.
     rtol
-        The relative difference that counts as a change; at least 1e-11.
+        The relative difference that counts as a change: by default 1e-9, or 1e-4 for float32. It
+        must be at least 1e-11.
+    dtype
+        "float64" or "float32": the range and the rounding to hold the versions to. The default is
+        "float32" if a baseline was recorded so, and else "float64".
     progress
         Called with 1 after each of up to three steps.
 
@@ -111,100 +111,164 @@ def compare(
     >>> comparison.outcome, min(max(c.probe.weights) for c in comparison.changes) > 1e5
     ('fail', True)
     """
-    rtol = validation.number("rtol", rtol, least=10.0 ** (1 - DIGITS), below=1)
-    problem = Problem.paper() if problem is None else as_problem(problem)
-    n, seed = validation.count("n", n, most=MAX_N), int(as_generator(rng).integers(2**63))
-    first, second = _resolve("old", old), _resolve("new", new)
-    probes = _shared_probes(first, second)
-    changes = _changes(first, second, probes, rtol)
-    count, used, effect, notes = len(probes), 0, None, []
-    progress(1)
-    if not isinstance(first, Baseline) and not isinstance(second, Baseline):
-        if not changes:
-            search = check_equivalent(
-                second, first, problem, n, rtol=rtol, share=_SHARE, rng=seed, workers=1
-            )
-            used, changes = search.repetitions, _changes(first, second, _found(search), rtol)
-            count += len(changes)
-            if not search and not changes:
-                notes.append(f"The search among random data sets stopped: {search.reason}.")
-        progress(1)
-        try:
-            effect = measure_effect(first, second, problem, n, seed) if changes else None
-        except (EstimatorError, OutOfReach) as error:
-            notes.append(f"The effect on the mean and variance is unknown: {error}.")
-    return Comparison(
-        "fail" if changes else "pass",
-        _reason(changes, count, used),
-        repetitions=used,
-        probes=count,
-        changes=changes,
-        effect=effect,
-        notes=tuple(notes),
+    sides = _resolve("old", old), _resolve("new", new)
+    setting = _Setting(
+        problem=Problem.paper() if problem is None else as_problem(problem),
+        n=validation.count("n", n, most=MAX_N),
+        n_target=as_n_target(n_target),
+        seed=int(as_generator(rng).integers(2**63)),
     )
+    versions = _Versions(*sides, _rounding(sides, rtol, dtype))
+    with ignoring_warnings():
+        found = versions.on_probes()
+        progress(1)
+        if len(versions.live) < 2:
+            return found
+        if not found.changes:
+            found = _searched(found, versions, setting)
+        progress(1)
+        return _with_effect(found, versions, setting) if found.changes else found
 
 
-def _resolve(name: str, version: Version) -> EstimatorFunction | Baseline:
+@dataclass(frozen=True)
+class _Setting:
+    """Where two estimators are sampled."""
+
+    problem: ShiftProblem
+    n: int
+    n_target: int
+    seed: int
+
+
+def _resolve(name: str, version: Version) -> Side:
+    if isinstance(version, Baseline):
+        return version
     if isinstance(version, str | os.PathLike):
         return Baseline.load(version)
-    if not isinstance(version, Baseline) and not callable(version):
+    if not callable(version):
         raise ValueError(f"{name} must be an estimator, a Baseline or a path, not {version!r}")
-    return version
+    return Estimator(version)
 
 
-def _shared_probes(*versions: EstimatorFunction | Baseline) -> Sequence[Probe]:
-    stored = {version.probes for version in versions if isinstance(version, Baseline)}
-    if len(stored) > 1:
-        raise ValueError("the baselines hold different data sets: compare one with an estimator")
-    return stored.pop() if stored else standard_probes()
+def _rounding(sides: Sequence[Side], rtol: float | None, dtype: Any) -> Rounding:
+    stored = {side.dtype for side in sides if isinstance(side, Baseline)}
+    precision = FLOAT32 if dtype is None and FLOAT32.name in stored else as_precision(dtype)
+    if rtol is None:
+        return Rounding(precision, precision.rtol)
+    return Rounding(precision, validation.number("rtol", rtol, least=10.0 ** (1 - DIGITS), below=1))
 
 
-def _changes(
-    old: EstimatorFunction | Baseline,
-    new: EstimatorFunction | Baseline,
-    probes: Sequence[Probe],
-    rtol: float,
-) -> tuple[Change, ...]:
-    before, after = (
-        version.behaviours if isinstance(version, Baseline) else observe(version, probes)
-        for version in (old, new)
+class _Versions:
+    """The old and the new version, each of them `live` or `stored`."""
+
+    def __init__(self, old: Side, new: Side, rounding: Rounding) -> None:
+        self.sides, self.rounding = (old, new), rounding
+        self.live = [side for side in self.sides if isinstance(side, Estimator)]
+        self.stored = [side for side in self.sides if isinstance(side, Baseline)]
+        self.have_needs = any(estimator.needs for estimator in self.live)
+        for estimator in self.live if self.stored else ():
+            refuse_needs(estimator)
+
+    def on_probes(self) -> Comparison:
+        if self.have_needs:
+            return Comparison("inconclusive", "no probe can supply x, y or x_target")
+        probes = self._probes()
+        changes = self.changes(probes)
+        outcome = Comparison("fail" if changes else "pass", summary(changes, len(probes)))
+        return replace(outcome, probes=len(probes), changes=changes, notes=self._notes(changes))
+
+    def changes(self, probes: Sequence[Probe]) -> tuple[Change, ...]:
+        before, after = (self._behaviours(side, probes) for side in self.sides)
+        if len(probes) > 1 and all(behaviour.estimate is None for behaviour in before + after):
+            raise ValueError(
+                f"neither old nor new gives an estimate on any data set: new {after[0]}"
+            )
+        noise = dict.fromkeys(probes, 0.0)
+        for baseline in self.stored:
+            for probe, stored in zip(baseline.probes, baseline.noise, strict=True):
+                noise[probe] = noise.get(probe, 0.0) + stored
+        judge = Judge(self.rounding, self.live)
+        pairs = map(Change, probes, before, after)
+        return tuple(c for c in pairs if judge.changed(c.old, c.new, c.probe, noise[c.probe]))
+
+    def _probes(self) -> list[Probe]:
+        """Those in range that each baseline holds. Two releases of iwstats share most of theirs."""
+        first, *others = [baseline.probes for baseline in self.stored] or [standard_probes()]
+        shared = set(first).intersection(*others)
+        if any(2 * len(shared) <= len(set(each)) for each in (first, *others)):
+            raise ValueError(
+                "the baselines hold different data sets: compare one with an estimator"
+            )
+        probes = [p for p in first if p in shared and is_within(p, self.rounding.precision)]
+        if not probes:
+            raise ValueError("the baseline has no probe within the range of float32")
+        return probes
+
+    def _behaviours(self, side: Side, probes: Sequence[Probe]) -> tuple[Behaviour, ...]:
+        if isinstance(side, Estimator):
+            return observe(side.function, probes, self.rounding)
+        stored = dict(zip(side.probes, side.behaviours, strict=True))
+        return tuple(stored[probe] for probe in probes)
+
+    def _notes(self, changes: Sequence[Change]) -> tuple[str, ...]:
+        notes = []
+        if changes and self.rounding.precision == FLOAT64:
+            example = standard_probes()[4].sample()
+            names = [e.record.name for e in self.live if working_precision(e, example) == FLOAT32]
+            notes += [f"As for {name}, {FLOAT32_ADVICE}." for name in names[:1]]
+        if any(all(probe.is_valid for probe in baseline.probes) for baseline in self.stored):
+            notes.append(
+                "The baseline has no probes of negative losses, NaN or all-zero weights: "
+                "record it again to add them."
+            )
+        return tuple(notes)
+
+
+def _searched(found: Comparison, versions: _Versions, setting: _Setting) -> Comparison:
+    """The comparison after a search among tail-boosted data sets."""
+    old, new = (estimator.function for estimator in versions.live)
+    search = partial(
+        check_equivalent,
+        new,
+        old,
+        setting.problem,
+        rtol=versions.rounding.rtol,
+        dtype=versions.rounding.precision.name,
+        n_target=setting.n_target,
+        rng=setting.seed,
+        workers=1,
     )
-    if len(probes) > 1 and all(behaviour.estimate is None for behaviour in before + after):
-        raise ValueError(f"neither old nor new gives an estimate on any data set: new {after[0]}")
-    changes = map(Change, probes, before, after)
-    return tuple(c for c in changes if changed(c.old, c.new, c.probe, rtol))
+    plan = [(setting.n, _SHARE)]
+    if versions.have_needs:
+        plan = [(setting.n, _SHARE_WITH_NEEDS), (_LONG_N, _LONG_SHARE)]
+    for n, share in plan:
+        verdict = search(n, share=share)
+        found = replace(found, repetitions=found.repetitions + verdict.repetitions)
+        if verdict.outcome != "pass":
+            return _stopped(found, versions, verdict)
+    return replace(found, outcome="pass", reason=summary((), found.probes, found.repetitions))
 
 
-def _found(search: Verdict) -> list[Probe]:
-    """The data set that stopped the search. Both versions may go wrong on it in the same way."""
-    if search.loss is None or search.weights is None or search.loss.ndim > 1:
-        return []
-    return [Probe("found by search", tuple(search.loss.tolist()), tuple(search.weights.tolist()))]
+def _stopped(found: Comparison, versions: _Versions, search: Verdict) -> Comparison:
+    """Both versions may have gone wrong in the same way, so the data set becomes a probe."""
+    if search.loss is not None and search.weights is not None and search.loss.ndim == 1:
+        loss, weights = tuple(search.loss.tolist()), tuple(search.weights.tolist())
+        probe = Probe("found by search", loss, weights, extras=search.extras)
+        if changes := versions.changes([probe]):
+            count = found.probes + 1
+            reason = summary(changes, count)
+            return replace(found, outcome="fail", reason=reason, probes=count, changes=changes)
+    note = f"The search among random data sets stopped: {search.reason}."
+    return replace(found, notes=(*found.notes, note))
 
 
-def _reason(changes: Sequence[Change], count: int, searched: int) -> str:
-    if not changes:
-        also = f" and {searched:,} tail-boosted data sets" if searched else ""
-        return f"no change beyond rounding on {count} probes{also}"
-    reason = f"the behaviour changed on {len(changes)} of {count} probes"
-    if sizes := [abs(change.relative) for change in changes if change.relative]:
-        reason += f", by {100 * min(sizes):.3g}% to {100 * max(sizes):.3g}%"
-    return reason
-
-
-def _listing(changes: Sequence[Change]) -> str:
-    sizes = [change.probe.n for change in changes]
-    largest = min(max(change.probe.weights) for change in changes)
-    rows: list[tuple[object, ...]] = [("probe", "n", "old", "new", "change")]
-    # Spread over the list, so that each kind of probe that changed is likely to show.
-    for c in changes[:: -(-len(changes) // _SHOWN)]:
-        percent = "" if c.relative is None else f"{100 * c.relative:+.3g}%"
-        rows.append((c.probe.name, c.probe.n, c.old, c.new, percent))
-    least = min(changes, key=lambda change: (change.probe.n, max(change.probe.weights)))
-    lines = [
-        table(rows),
-        f"They have n from {min(sizes):,} to {max(sizes):,}, and each has a weight of "
-        f"{largest:g} or more.",
-        f"The smallest is {spell_input(*least.probe.arrays())}: old {least.old}, new {least.new}.",
-    ]
-    return "\n".join(lines)
+def _with_effect(found: Comparison, versions: _Versions, setting: _Setting) -> Comparison:
+    old, new = versions.live
+    try:
+        effect = measure_effect(
+            old, new, setting.problem, setting.n, setting.n_target, setting.seed
+        )
+    except (EstimatorError, OutOfReach) as error:
+        note = f"The effect on the mean and variance is unknown: {error}."
+        return replace(found, notes=(*found.notes, note))
+    return replace(found, effect=effect)

@@ -1,36 +1,42 @@
 """A distribution-free check of an estimator's whole sampling distribution."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from iwstats import estimators, theory, validation
-from iwstats._engine.calling import EstimatorFunction
+from iwstats._engine.calling import Estimator, EstimatorFunction
 from iwstats.arrays import Floats
-from iwstats.definitions.sample import Sample
-from iwstats.problems.linear import Problem, as_problem
-from iwstats.testing.trial import Settings, Trial, bernstein
+from iwstats.definitions.problem import ShiftProblem, as_problem
+from iwstats.testing.gaps import Cells, GapSums
+from iwstats.testing.trial import PILOT, Settings, Trial
 from iwstats.testing.verdict import Verdict
+
+Cdf = Callable[..., Any]
 
 # A light boost still meets the large weights, and keeps the likelihood ratio under exp(0.2).
 _STRENGTH = 0.2
-_SAME = 1e-9  # estimates this close, relatively, are one value
-_CDF_ERROR = 2e-5  # allowed to a CDF that was itself computed numerically
-_LEAST_ATOL = 1e-3
+# Estimates this close, relatively, are one value. That covers the sampler's error and float32's.
+_SAME = 1e-6
+_CDF_ERROR = 1e-4  # allowed to a CDF that was itself computed numerically
+_LEAST_ATOL = 10 * _CDF_ERROR
+# A cell holds about a tenth of `atol`, and about ten of the pilot's estimates.
+_CELLS_AN_ATOL, _PILOT_A_CELL = 10, 10
 
 
 def check_distribution(
     estimator: EstimatorFunction,
-    problem: Problem,
+    problem: ShiftProblem,
     n: int,
     *,
     reference: Any = None,
     atol: float = 0.01,
+    n_target: int | None = None,
     false_alarm: float = 1e-6,
     miss: float = 1e-6,
     rng: Any = 0,
@@ -52,126 +58,89 @@ def check_distribution(
 
     Examples
     --------
-    >>> from iwstats import estimators
+    >>> from iwstats import Problem, estimators
     >>> check_distribution(estimators.weighted, Problem.paper(), 4).outcome
     'pass'
     >>> check_distribution(estimators.unweighted, Problem.paper(), 4).outcome
     'fail'
     """
     atol = validation.number("atol", atol, least=_LEAST_ATOL, below=1)
-    other = estimators.weighted if reference is None and as_problem(problem).dimension > 1 else None
-    cdf = getattr(reference, "cdf", reference)
-    if reference is not None and not callable(cdf):
+    if reference is None and as_problem(problem).dimension > 1:
+        reference = estimators.weighted
+    given = getattr(reference, "cdf", reference)
+    if reference is not None and not callable(given):
         raise ValueError(f"reference must be an estimator or a CDF, not {reference!r}")
-    if reference is not None and _is_estimator(cdf):
-        other, cdf = reference, None
-    functions = [estimator] if other is None else [estimator, other]
+    has_two = reference is not None and _is_estimator(given)
     settings = Settings(
         false_alarm=false_alarm,
         miss=miss,
         rng=rng,
         max_repetitions=max_repetitions,
+        n_target=n_target,
         workers=workers,
         executor=executor,
     )
-    trial = Trial(functions, problem, n, settings)
+    trial = Trial([estimator, reference] if has_two else [estimator], problem, n, settings)
 
     def judge() -> Verdict:
-        if other is None and cdf is None:
+        if reference is None:
             return _sequential(trial, theory.sampling_distribution(problem, n).cdf, atol)
-        return _sequential(trial, cdf, atol)
+        return _sequential(trial, None if has_two else given, atol)
 
-    return trial.decide("check_distribution", judge, reference=other or reference, atol=atol)
+    return trial.decide("check_distribution", judge, reference=reference, atol=atol)
 
 
 def _is_estimator(function: Callable[..., Any]) -> bool:
-    """An estimator needs two arguments, and a CDF one."""
-    if function is estimators.unweighted:
-        return True
+    """An estimator needs two arguments or is one of ours, and a CDF needs one."""
     try:
         inspect.signature(function).bind(None)
     except TypeError:
         return True
     except ValueError:  # a ufunc, such as scipy.special.ndtr
-        pass
-    return False
+        return False
+    return Estimator(function).is_ours
 
 
-@dataclass(frozen=True)
-class _Gaps:
-    """Sums of D and D² in cells, where D(t) = L · ([first ≤ t] - [second ≤ t]).
-
-    Without a second estimator its indicator is 0. A last row sums L · [first ≤ t].
-    """
-
-    thresholds: Floats
-
-    def reduce(self, estimates: Sequence[Floats], sample: Sample) -> Floats:
-        assert sample.log_ratios is not None
-        ratios, size = np.exp(sample.log_ratios), len(self.thresholds) + 1
-        first, *others = (np.searchsorted(self.thresholds, values) for values in estimates)
-        own = np.bincount(first, ratios, size)
-        if not others:
-            return np.array([own, np.bincount(first, ratios * ratios, size), own])
-        low, high = np.minimum(first, others[0]), np.maximum(first, others[0])
-        squares = np.bincount(low, ratios * ratios, size) - np.bincount(high, ratios * ratios, size)
-        return np.array([own - np.bincount(others[0], ratios, size), squares, own])
-
-    def merge(self, earlier: Floats, later: Floats) -> Floats:
-        return earlier + later
-
-
-def _thresholds(estimates: Floats, ratios: Floats, atol: float) -> tuple[Floats, Floats]:
-    """Thresholds either side of many quantiles, and for each cell whether it is wider than
-    rounding. An atom then has a cell to itself, whichever way it was rounded."""
-    levels = np.linspace(0, 1, int(10 / atol))
-    points = np.unique(np.quantile(estimates, levels, weights=ratios, method="inverted_cdf"))
-    margins = np.maximum(_SAME * np.abs(points), 1e-300)
-    thresholds = np.unique([points - margins, points + margins])
-    wide = np.diff(thresholds) > 3 * np.maximum(_SAME * np.abs(thresholds[1:]), 1e-300)
-    # A threshold with narrow cells on both sides may split an atom.
-    thresholds = thresholds[np.append(True, wide) | np.append(wide, True)]
-    wide = np.diff(thresholds) > 3 * np.maximum(_SAME * np.abs(thresholds[1:]), 1e-300)
-    return thresholds, np.concatenate([[True], wide, [True]])
-
-
-def _evaluate(cdf: Callable[..., Any], thresholds: Floats) -> Floats:
-    values = validation.floats("reference", cdf(thresholds))
-    if values.shape != thresholds.shape or not (np.diff([0, *values, 1]) > -_CDF_ERROR).all():
-        raise ValueError("reference must map an array to CDF values that rise from 0 to 1")
-    return values
-
-
-def _sequential(trial: Trial, cdf: Callable[..., Any] | None, atol: float) -> Verdict:
+def _sequential(trial: Trial, cdf: Cdf | None, atol: float) -> Verdict:
+    """Hold the first estimator against the CDF or, without one, against the second estimator."""
     sampler = trial.sampler(1, strength=_STRENGTH, strict=False)
-    estimates, *_, log_ratios = trial.pilot(sampler, max(int(100 / atol), 2048))
-    thresholds, wide = _thresholds(estimates, np.exp(log_ratios - log_ratios.max()), atol)
-    reference = 0.0 if cdf is None else _evaluate(cdf, thresholds)
-    largest, slack = np.exp(_STRENGTH), 0.0 if cdf is None else _CDF_ERROR
-    span = largest * len(trial.estimators)
-    parts = 3 * (len(thresholds) + 1) * trial.most_looks
-    verdict = Verdict("inconclusive", trial.undecided("the distribution"), 0.0, None, atol)
-    with closing(trial.looks(sampler, _Gaps(thresholds))) as looks:
-        for count, sums in looks:
-            means, squares = np.cumsum(sums[:2, :-1], axis=1) / count
-            gaps, spread = means - reference, np.sqrt(np.maximum(squares - means**2, 0))
-            masses = sums[2] / count
-            errors = bernstein(count, spread, span, trial.false_alarm / parts) + slack
-            worst = np.argmax(np.abs(gaps) - errors)
-            low = max(float(abs(gaps[worst]) - errors[worst]), 0.0)
-            highs = []
-            for rate in (trial.false_alarm / parts, trial.miss / parts):
-                # Inside a cell, the gap exceeds that at its ends by at most the cell's mass.
-                ends = np.pad(np.abs(gaps) + bernstein(count, spread, span, rate) + slack, 1)
-                inside = masses + bernstein(count, np.sqrt(largest * masses), largest, rate)
-                highs.append(min(float((np.maximum(ends[:-1], ends[1:]) + wide * inside).max()), 1))
-            verdict = replace(verdict, observed=float(np.abs(gaps).max()), interval=(low, highs[0]))
-            if highs[1] < atol:
+    trial.size_up()
+    count = int(_CELLS_AN_ATOL / atol)
+    estimates, *_, log_ratios = trial.pilot(sampler, max(_PILOT_A_CELL * count, PILOT))
+    cells = Cells.around(estimates, log_ratios, count, _SAME)
+    sums = GapSums(cells, largest_ratio=float(np.exp(_STRENGTH)))
+    if cdf is not None:
+        # Where the CDF is steep, rounding an estimate moves it too.
+        rounding = _SAME / 2 * np.abs(cells.edges)
+        below, above = (
+            _evaluate(cdf, cells.edges - rounding),
+            _evaluate(cdf, cells.edges + rounding),
+        )
+        error = _CDF_ERROR + np.abs(above - below) / 2
+        sums = replace(sums, cdf=(below + above) / 2, cdf_error=error)
+
+    false_alarm, miss = trial.false_alarm / trial.most_looks, trial.miss / trial.most_looks
+    verdict = Verdict("inconclusive", trial.undecided("the distribution"), 0.0, tolerance=atol)
+    with closing(trial.looks(sampler, sums, gathers=True)) as looks:
+        for total, tally in looks:
+            gaps = sums.gaps(total, tally)
+            edge, low = gaps.surest(false_alarm)
+            interval = low, gaps.highest(false_alarm)
+            verdict = replace(verdict, observed=float(np.abs(gaps.means).max()), interval=interval)
+            if gaps.highest(miss) < atol:
                 return replace(verdict, outcome="pass", reason="the distribution is as expected")
             if low > 0:
+                gap = gaps.means[edge]
                 reason = (
-                    f"the share of estimates at or under {thresholds[worst]:.6g} is too "
-                    f"{'high' if gaps[worst] > 0 else 'low'} by {abs(gaps[worst]):.3g}"
+                    f"the share of estimates at or under {cells.edges[edge]:.6g} is too "
+                    f"{'high' if gap > 0 else 'low'} by {abs(gap):.3g}"
                 )
                 return replace(verdict, outcome="fail", reason=reason)
     return verdict
+
+
+def _evaluate(cdf: Cdf, edges: Floats) -> Floats:
+    values = validation.floats("reference", cdf(edges))
+    if values.shape != edges.shape or not (np.diff([0, *values, 1]) > -_CDF_ERROR).all():
+        raise ValueError("reference must map an array to CDF values that rise from 0 to 1")
+    return values

@@ -2,19 +2,20 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from iwstats._engine.calling import Estimator, EstimatorFunction
+from iwstats._engine.calling import Estimator
 from iwstats.arrays import Floats
-from iwstats.problems.linear import Problem
+from iwstats.definitions.problem import ShiftProblem
 from iwstats.simulation import Simulation, simulate
-from iwstats.simulation.existence import plain_existence
+from iwstats.testing.intervals import DOMINANT
 from iwstats.text_tables import table
 
-_POINTS, _SLOW_REPETITIONS, _LEAST_REPETITIONS = 2**22, 2**16, 2**10
-# While one data set holds this much of a sum of squares, the sum says nothing of the error.
-_DOMINANT = 0.1
+_NUMBERS = 2**22  # in all data sets together: under a second for a batched estimator
+# Data sets: at least, for a Python estimator, and for one that may also fit a model to each.
+_LEAST, _MOST_SLOW, _MOST_SLOW_WITH_NEEDS = 2**10, 2**16, 2**11
 
 
 @dataclass(frozen=True)
@@ -49,20 +50,21 @@ class Effect:
 
 
 def measure_effect(
-    old: EstimatorFunction, new: EstimatorFunction, problem: Problem, n: int, seed: int
+    old: Estimator, new: Estimator, problem: ShiftProblem, n: int, n_target: int, seed: int
 ) -> Effect:
-    """Leaves out a moment that the plain estimator lacks, as nothing says that these have it."""
-    count = max(_POINTS // n // problem.dimension, _LEAST_REPETITIONS)
-    if Estimator(old).is_slow or Estimator(new).is_slow:
-        count = min(count, _SLOW_REPETITIONS)
-    before, after = (
-        simulate(problem, n, count, each, rng=seed, workers=1, sampler="tail_boosted", keep=True)
-        for each in (old, new)
+    """Leaves out a moment that either estimator lacks."""
+    rows = n + (n_target if "x_target" in old.needs | new.needs else 0)
+    count = max(_NUMBERS // rows // max(problem.dimension, 1), _LEAST)
+    if old.is_slow or new.is_slow:
+        count = min(count, _MOST_SLOW_WITH_NEEDS if old.needs or new.needs else _MOST_SLOW)
+    run = partial(
+        simulate, n_target=n_target, rng=seed, workers=1, sampler="tail_boosted", keep=True
     )
-    exists, shifts = plain_existence(problem), []
+    before, after = (run(problem, n, count, each.function) for each in (old, new))
+    shifts = []
     for order, name in enumerate(("underestimation_rate", "mean", "variance")):
         first, second = getattr(before, name), getattr(after, name)
-        if (not order or exists(order)) and math.isfinite(first + second):
+        if math.isfinite(first + second):
             with np.errstate(all="ignore"):
                 error = _standard_error(_terms(after, order) - _terms(before, order))
             shifts.append(Shift(name, first, second, error))
@@ -81,5 +83,5 @@ def _terms(run: Simulation, order: int) -> Floats:
 def _standard_error(differences: Floats) -> float | None:
     squares = (differences - differences.mean()) ** 2
     total = float(squares.sum())
-    settled = math.isfinite(total) and squares.max() <= _DOMINANT * total
+    settled = math.isfinite(total) and squares.max() <= DOMINANT * total
     return math.sqrt(total) / len(squares) if settled else None

@@ -1,41 +1,42 @@
 """Whether two estimators give the same numbers on the same tail-boosted data sets."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from iwstats import validation
 from iwstats._engine.calling import Estimator, EstimatorError, EstimatorFunction
 from iwstats.arrays import Floats
-from iwstats.definitions.sample import Sample
-from iwstats.problems.linear import Problem
-from iwstats.testing.trial import FIRST_LOOK, Settings, Trial
+from iwstats.definitions.problem import ShiftProblem
+from iwstats.definitions.sample import EXTRAS, Sample
+from iwstats.testing.float32 import Fitted, working_precision
+from iwstats.testing.precision import FLOAT32, FLOAT64, as_precision
+from iwstats.testing.rounding import Rounding
+from iwstats.testing.simplifying import simplify
+from iwstats.testing.trial import Settings, Trial, blame
 from iwstats.testing.verdict import Verdict
 
-DataSet = tuple[Floats, Floats]
-
-RTOL = 1e-9
-_TERM_ROUNDING = 64 * np.finfo(np.float64).eps
-_MOST_TRIES = 500  # to simplify a data set
-_NUDGES = np.geomspace(1e-15, 1e-13, 32)
-# Of the estimate or the mean loss. A jump, or an estimator's own randomness, is no rounding.
-_MOST_AMPLIFIED = 1e-5
+# One data set in this many is also given alone. More would cost a batched estimator its speed.
+_ALONE_EVERY = 16
+_ALONE = "when called with one data set"
+FLOAT32_ADVICE = (
+    'it computes in float32: to allow for that, give dtype="float32" or --dtype float32'
+)
 
 
 def check_equivalent(
     new: EstimatorFunction,
     old: EstimatorFunction,
-    problem: Problem,
+    problem: ShiftProblem,
     n: int,
     *,
-    rtol: float = RTOL,
+    rtol: float | None = None,
     share: float = 1e-4,
+    dtype: Any = "float64",
+    n_target: int | None = None,
     false_alarm: float = 1e-6,
     miss: float = 1e-6,
     rng: Any = 0,
@@ -45,142 +46,143 @@ def check_equivalent(
 ) -> Verdict:
     """Check that two estimators agree to rounding, or show a small data set on which they differ.
 
-    A failure is a counterexample and not a statistic, so any `false_alarm` is met. A difference
-    under 1e-5 counts as rounding if the inputs' last digits move the estimates as much. The other
-    parameters are those of `check_unbiased`.
+    A failure is a counterexample and not a statistic, so any `false_alarm` is met. An estimator
+    that takes batches is also called with every sixteenth data set alone, as its users call it.
+    The parameters that are not listed here are those of `check_unbiased`.
 
     Parameters
     ----------
     rtol
-        The relative difference that counts as a change.
+        The relative difference that counts as a change: by default 1e-9, or 1e-4 for float32. A
+        larger one still counts as rounding if the input's last digits move an estimate as much.
     share
         Estimators that differ on this share of the tail-boosted data sets, or more, pass with
         probability at most `miss`. That takes ln(1 / miss) / share data sets.
+    dtype
+        "float64" or "float32": the type that the estimators compute in. With "float32", losses and
+        weights are first rounded to that type, and their sizes clipped to about 1e-16 to 1e16.
 
     Examples
     --------
-    >>> from iwstats import estimators
+    >>> from iwstats import Problem, estimators
     >>> def clipped(loss, weights, axis=-1):
     ...     return (loss * weights.clip(max=1e5)).mean(axis)
     >>> verdict = check_equivalent(clipped, estimators.weighted, Problem.paper(), 8)
     >>> verdict.outcome, len(verdict.weights), bool(verdict.weights[0] > 1e5)
     ('fail', 1, True)
     """
-    rtol = validation.number("rtol", rtol, least=0)
+    precision = as_precision(dtype)
+    rtol = precision.rtol if rtol is None else validation.number("rtol", rtol, least=0)
     share = validation.number("share", share, above=0, below=1)
     settings = Settings(
         false_alarm=false_alarm,
         miss=miss,
         rng=rng,
         max_repetitions=max_repetitions,
+        n_target=n_target,
         workers=workers,
         executor=executor,
     )
     trial = Trial([new, old], problem, n, settings)
-    needed = max(math.ceil(math.log(trial.miss) / math.log1p(-share)), FIRST_LOOK)
+    if precision == FLOAT32:
+        trial.estimators = Fitted(new, guarded=True), Fitted(old, guarded=True)
 
     def judge() -> Verdict:
-        sampler, search = trial.sampler(2, strict=False), _FirstDifference(trial.estimators, rtol)
-        with closing(trial.looks(sampler, search, needed)) as looks:
-            for _, found in looks:
-                if found:
-                    return _difference(search, found[0])
-        if trial.used < needed:
-            return Verdict("inconclusive", trial.undecided("their equivalence"))
-        return Verdict("pass", "the estimators agree on every data set")
+        verdict = _search(trial, Rounding(precision, rtol), share)
+        if verdict.outcome == "fail" and precision == FLOAT64 and _has_float32(trial):
+            return replace(verdict, reason=f"{verdict.reason} ({FLOAT32_ADVICE})")
+        return verdict
 
-    return trial.decide("check_equivalent", judge, rtol=rtol, share=share)
+    declared = None if precision == FLOAT64 else precision.name
+    return trial.decide("check_equivalent", judge, rtol=rtol, share=share, dtype=declared)
 
 
-def differ(
-    new: Floats, old: Floats, loss: Floats, weights: Floats, rtol: float = RTOL
-) -> NDArray[np.bool_]:
-    """For each data set, whether two estimates are further apart than rounding can explain.
+def _search(trial: Trial, rounding: Rounding, share: float) -> Verdict:
+    needed = math.ceil(math.log(trial.miss) / math.log1p(-share))
+    in_batches = _Pair(trial.estimators, rounding)
+    alone = _Pair(tuple(map(_as_users_call_it, trial.estimators)), rounding)
+    sampler = trial.sampler(2, strict=False)
+    try:
+        with closing(trial.looks(sampler, _Search(in_batches, alone), needed, first=1)) as looks:
+            found = next((found for _, found in looks if found is not None), None)
+    except EstimatorError as error:
+        return blame(error)
+    if found is not None:
+        return _counterexample(found, in_batches, alone)
+    if trial.used < needed:
+        return Verdict("inconclusive", trial.undecided("their equivalence"))
+    return Verdict("pass", "the estimators agree on every data set")
 
-    An estimate can be a small difference of large terms, so the terms' rounding counts too.
-    """
-    with np.errstate(over="ignore"):
-        terms = (np.abs(loss) * (1 + weights)).mean(axis=-1)
-        allowed = rtol * np.maximum(np.abs(new), np.abs(old)) + _TERM_ROUNDING * terms
-        return np.asarray(np.abs(new - old) > allowed)
+
+def _as_users_call_it(estimator: Estimator) -> Estimator:
+    has_two_ways = estimator.is_batched and not estimator.is_ours
+    return estimator.one_at_a_time() if has_two_ways else estimator
+
+
+def _has_float32(trial: Trial) -> bool:
+    example = trial.example()
+    return any(working_precision(each, example) == FLOAT32 for each in trial.estimators)
 
 
 @dataclass(frozen=True)
-class _FirstDifference:
+class _Pair:
+    """The new and the old estimator, called in one way."""
+
     estimators: tuple[Estimator, ...]
-    rtol: float
+    rounding: Rounding
 
-    def reduce(self, estimates: Sequence[Floats], sample: Sample) -> list[DataSet]:
+    def estimates(self, sample: Sample) -> list[Floats]:
+        return [estimator(sample) for estimator in self.estimators]
+
+    def first_difference(self, estimates: Sequence[Floats], sample: Sample) -> Sample | None:
         new, old = estimates
-        for row in np.flatnonzero(differ(new, old, sample.loss, sample.weights, self.rtol)):
-            data = sample.loss[row].copy(), sample.weights[row].copy()
-            if not self.is_amplified_rounding(new[row], old[row], *data):
-                return [data]
-        return []
+        differs = self.rounding.differ(new, old, sample, self.estimators)
+        return sample[[differs.argmax()]] if differs.any() else None
 
-    def merge(self, earlier: list[DataSet], later: list[DataSet]) -> list[DataSet]:
-        return earlier or later
-
-    def both(self, loss: Floats, weights: Floats) -> list[Floats]:
-        return [estimator(Sample(loss[None], weights[None])) for estimator in self.estimators]
-
-    def shows(self, loss: Floats, weights: Floats) -> bool:
+    def shows(self, data_set: Sample) -> bool:
+        """Whether they differ on it. All-zero weights are no fair input."""
         try:
-            batch = Sample(loss[None], weights[None], None)
-            return bool(weights.any() and self.reduce(self.both(loss, weights), batch))
+            found = self.first_difference(self.estimates(data_set), data_set)
         except EstimatorError:
             return False
+        return found is not None and bool(data_set.weights.any())
 
-    def is_amplified_rounding(self, new: float, old: float, loss: Floats, weights: Floats) -> bool:
-        """Whether the data set is so ill-conditioned, as a regression on nearly equal weights is,
-        that its last digits account for the difference."""
-        gap = abs(new - old)
-        if gap > _MOST_AMPLIFIED * max(abs(old), np.abs(loss).mean()):
-            return False
-        random, data = np.random.default_rng(0), np.array([loss, weights])
-        nudged = (data * (1 + random.uniform(-size, size, data.shape)) for size in _NUDGES)
+
+@dataclass(frozen=True)
+class _Search:
+    """Reduces to the first data set on which the estimators differ, if there is one."""
+
+    in_batches: _Pair
+    alone: _Pair
+
+    def reduce(self, estimates: Sequence[Floats], sample: Sample) -> Sample | None:
+        sample = self.in_batches.rounding.precision.fit(sample)
+        found = self.in_batches.first_difference(estimates, sample)
+        if found is not None or self.alone.estimators == self.in_batches.estimators:
+            return found
+        some = sample[::_ALONE_EVERY]
         try:
-            estimates = np.array([self.both(*each) for each in nudged])
-        except EstimatorError:
-            return False
-        return bool(gap <= 4 * np.ptp(estimates, axis=0).sum())
+            return self.alone.first_difference(self.alone.estimates(some), some)
+        except EstimatorError as error:
+            reason = f"{error.reason} {_ALONE}"
+            raise EstimatorError(reason, error.loss, error.weights, error.extras) from error
+
+    def merge(self, earlier: Sample | None, later: Sample | None) -> Sample | None:
+        return later if earlier is None else earlier
 
 
-def _difference(search: _FirstDifference, data: DataSet) -> Verdict:
+def _counterexample(data_set: Sample, in_batches: _Pair, alone: _Pair) -> Verdict:
     reason = "the estimators differ"
-    if not search.shows(*data):
+    for pair, manner in ((in_batches, ""), (alone, f" {_ALONE}")):
+        if pair.shows(data_set):
+            data_set = simplify(data_set, pair.shows)
+            new, old = (float(estimate[0]) for estimate in pair.estimates(data_set))
+            return _showing(data_set, Verdict("fail", reason + manner, old, new))
+    if data_set.weights.any():
         reason += " on this data set within a batch, but not on it alone"
-        return Verdict("fail", reason, loss=data[0], weights=data[1])
-    loss, weights = _simplify(data, search.shows)
-    new, old = search.both(loss, weights)
-    return Verdict("fail", reason, float(old[0]), float(new[0]), loss=loss, weights=weights)
+    return _showing(data_set, Verdict("fail", reason))
 
 
-def _simplify(data: DataSet, shows: Callable[[Floats, Floats], bool]) -> DataSet:
-    """Drop rows and digits for as long as the difference shows."""
-    columns, tries = np.array(data), 0
-    while True:
-        for simpler in _simpler(columns):
-            tries += 1
-            if tries > _MOST_TRIES:
-                return columns[0], columns[1]
-            if shows(*simpler):
-                columns = simpler
-                break
-        else:
-            return columns[0], columns[1]
-
-
-def _simpler(columns: Floats) -> Iterator[Floats]:
-    """The data set without a run of rows, the longest runs first, and then with fewer digits."""
-    count = columns.shape[1]
-    size = count // 2
-    while size:
-        for start in range(0, count, size):
-            yield np.ascontiguousarray(np.delete(columns, slice(start, start + size), axis=1))
-        size //= 2
-    for digits in (1, 2, 3, 6):
-        rounded = np.array([[float(f"{v:.{digits}g}") for v in row] for row in columns])
-        if np.array_equal(rounded, columns):
-            return
-        yield rounded
+def _showing(data_set: Sample, verdict: Verdict) -> Verdict:
+    extras = {name: array[0] for name, array in data_set.arrays().items() if name in EXTRAS}
+    return replace(verdict, loss=data_set.loss[0], weights=data_set.weights[0], extras=extras)

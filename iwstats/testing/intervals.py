@@ -1,9 +1,14 @@
-"""Confidence intervals for an estimator's moments, from tail-boosted data sets."""
+"""Confidence intervals for an estimator's moments, from tail-boosted data sets.
+
+A moment is a function of the means of up to three terms, which `Frame` defines. Each mean gets
+limits of its own, and the interval is the range of the function between those limits.
+"""
 
 import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,79 +21,118 @@ from iwstats.testing.trial import bernstein
 
 Interval = tuple[float, float]
 
+UNBOUNDED = (-math.inf, math.inf)
 # While one data set holds this much of a term's sum of squares, its tail has not been seen yet.
-_DOMINANT = 0.1
-# If this share of the data sets, the rarest, holds that share of a term, it has not died away.
-_RAREST, _UNSETTLED = 0.02, 0.2
+DOMINANT = 0.1
+_CAP_LEVEL = 0.99  # the quantile of the pilot's terms at which they are capped
+_GRID = 9  # points at which a lower term's range is searched
+
+
+class TermTally(NamedTuple):
+    """What the data sets so far have shown.
+
+    Attributes
+    ----------
+    terms
+        For each order, the state of `central_moments` of its term.
+    capped
+        The same for the last term, capped from above. A cap only lowers a mean, so this gives a
+        lower limit however heavy the tail is.
+    excused
+        The sum of the last term's size over the data sets that had no estimate.
+    """
+
+    terms: list[Floats]
+    capped: Floats
+    excused: float
 
 
 @dataclass(frozen=True)
 class MomentTerms:
-    """Reduces to the states of the terms up to `order`, and of the last one capped from above.
+    """Reduces data sets to a `TermTally`, and turns that into limits on the moment of `order`.
 
-    A cap only lowers a mean, so it gives a lower limit however heavy the tail is.
+    A NaN stands for a data set on which a float32 estimator was excused. It counts as an estimate
+    at the centre, and what that hides is gauged by the plain estimator if `plain_is_gauge`.
     """
 
     frame: Frame
     order: int
     cap: float
+    plain_is_gauge: bool
 
-    @classmethod
-    def fit(cls, frame: Frame, order: int, estimates: Floats, log_ratios: Floats) -> "MomentTerms":
+    @staticmethod
+    def cap_for(frame: Frame, order: int, estimates: Floats, log_ratios: Floats) -> float:
         sizes = np.abs(frame.terms(estimates, log_ratios)[order])
-        return cls(frame, order, float(np.quantile(sizes, 0.99, method="lower")))
+        return float(np.quantile(sizes, _CAP_LEVEL, method="lower"))
 
-    def die_away(self, estimates: Floats, log_ratios: Floats) -> bool:
-        """Whether the last term fades towards the edge of the proposal's reach, as a finite
-        moment's does."""
-        sizes = np.abs(self.frame.terms(estimates, log_ratios)[self.order])
-        rarest = np.argsort(log_ratios)[: int(_RAREST * len(sizes))]
-        with np.errstate(over="ignore"):
-            return bool(sizes[rarest].sum() <= _UNSETTLED * sizes.sum() < math.inf)
-
-    def reduce(self, estimates: Sequence[Floats], sample: Sample) -> list[Floats]:
+    def reduce(self, estimates: Sequence[Floats], sample: Sample) -> TermTally:
         assert sample.log_ratios is not None
-        terms = self.frame.terms(estimates[0], sample.log_ratios)[1 : self.order + 1]
-        return list(map(central_moments.summarize, [*terms, np.minimum(terms[-1], self.cap)]))
+        (values,), excused = estimates, 0.0
+        if (missing := np.isnan(values)).any():
+            excused = self._size(sample[missing])
+            values = np.where(missing, self.frame.centre, values)
+        terms = self.frame.terms(values, sample.log_ratios)[1 : self.order + 1]
+        capped = central_moments.summarize(np.minimum(terms[-1], self.cap))
+        return TermTally(list(map(central_moments.summarize, terms)), capped, excused)
 
-    def merge(self, earlier: list[Floats], later: list[Floats]) -> list[Floats]:
-        return merge_states(earlier, later)
+    def merge(self, earlier: TermTally, later: TermTally) -> TermTally:
+        return TermTally(
+            merge_states(earlier.terms, later.terms),
+            central_moments.merge(earlier.capped, later.capped),
+            earlier.excused + later.excused,
+        )
 
-    def moment(self, means: Sequence[float]) -> float:
+    def observed(self, tally: TermTally) -> float:
+        return self._moment([Summary(state).mean for state in tally.terms])
+
+    def interval(self, tally: TermTally, error_rate: float) -> Interval:
+        """Holds the moment except with probability `error_rate`."""
+        each = error_rate / (2 * self.order + 1)  # two limits a term, and one from the cap
+        *lower, (low, high) = (_limits(state, each) for state in tally.terms)
+        low = max(low, _limits(tally.capped, each)[0])
+        if not np.isfinite(lower).all():
+            return UNBOUNDED
+        # The moment rises with the last term. In the others it is flat to first order, so its
+        # extremes over their small ranges may lie inside, most likely where the first is 0.
+        axes = [np.linspace(*limits, _GRID).tolist() for limits in lower]
+        if lower and lower[0][0] < 0 < lower[0][1]:
+            axes[0].append(0.0)
+        values = [self._moment(means) for means in itertools.product(*axes, (low, high))]
+        return UNBOUNDED if any(map(math.isnan, values)) else (min(values), max(values))
+
+    def largest_spread(self, tally: TermTally, error_rate: float) -> float:
+        """An upper limit on the estimator's standard deviation."""
+        _, second = _limits(tally.terms[1], error_rate)
+        return self.frame.scale * math.sqrt(max(1 + second, 0))
+
+    def hidden(self, tally: TermTally) -> float:
+        """About how much of the moment lies on the excused data sets."""
+        share = tally.excused / Summary(tally.capped).count
+        units = {1: self.frame.scale, 2: self.frame.scale * self.frame.scale, 3: 1.0}
+        return share * units[self.order]
+
+    def _moment(self, means: Sequence[float]) -> float:
         formula = (Frame.mean, Frame.variance, Frame.skewness)[self.order - 1]
         return float(formula(self.frame, *means))
 
-    def observed(self, states: list[Floats]) -> float:
-        return self.moment([Summary(state).mean for state in states[:-1]])
-
-    def interval(self, states: list[Floats], error_rate: float) -> Interval:
-        """Holds the moment except with probability `error_rate`."""
-        *box, capped = (_limits(Summary(s), error_rate / (2 * self.order + 1)) for s in states)
-        box[-1] = max(box[-1][0], capped[0]), box[-1][1]
-        if not np.isfinite(box[:-1]).all():
-            return -math.inf, math.inf
-        # The moment rises with the last term. In the others it is flat to first order, so its
-        # extremes over their small ranges may lie inside.
-        axes = [np.linspace(*limits, 9).tolist() for limits in box[:-1]]
-        if axes and box[0][0] < 0 < box[0][1]:
-            axes[0].append(0.0)
-        values = [self.moment(means) for means in itertools.product(*axes, box[-1])]
-        if any(map(math.isnan, values)):
-            return -math.inf, math.inf
-        return min(values), max(values)
-
-    def largest_spread(self, states: list[Floats], error_rate: float) -> float:
-        """An upper limit on the estimator's standard deviation."""
-        return self.frame.scale * math.sqrt(max(1 + _limits(Summary(states[1]), error_rate)[1], 0))
+    @np.errstate(all="ignore")
+    def _size(self, sample: Sample) -> float:
+        """Σ L · max(|deviation|, 1)^order, in units of the frame's scale."""
+        assert sample.log_ratios is not None
+        deviations = np.ones(len(sample))
+        if self.plain_is_gauge:
+            plain = (sample.loss * sample.weights).mean(axis=1)
+            deviations = np.fmax(np.abs(plain - self.frame.centre) / self.frame.scale, 1)
+        return float(np.exp(sample.log_ratios + self.order * np.log(deviations)).sum())
 
 
-def _limits(term: Summary, error_rate: float) -> Interval:
+def _limits(state: Floats, error_rate: float) -> Interval:
     """Each side fails with probability `error_rate`, if the term keeps to the range seen."""
+    term = Summary(state)
     width = bernstein(term.count, term.std, term.maximum - term.minimum, error_rate)
     if not math.isfinite(width):
-        return -math.inf, math.inf
-    reach = term.std * math.sqrt(_DOMINANT * term.count)
-    return (
-        term.mean - width if term.mean - term.minimum <= reach else -math.inf,
-        term.mean + width if term.maximum - term.mean <= reach else math.inf,
-    )
+        return UNBOUNDED
+    dominant = term.std * math.sqrt(DOMINANT * term.count)
+    low = term.mean - width if term.mean - term.minimum <= dominant else -math.inf
+    high = term.mean + width if term.maximum - term.mean <= dominant else math.inf
+    return low, high

@@ -2,31 +2,28 @@
 
 import math
 from concurrent.futures import Executor
-from contextlib import closing
-from dataclasses import replace
 from typing import Any
 
 from iwstats import theory, validation
 from iwstats._engine.calling import EstimatorFunction
-from iwstats._engine.tallies import ROUNDING, Frame
-from iwstats.problems.linear import Problem
-from iwstats.simulation.existence import existence
-from iwstats.testing.intervals import MomentTerms
+from iwstats.definitions.problem import ShiftProblem
+from iwstats.testing.sequential import MEAN, SKEWNESS, VARIANCE, Moment, MomentTest
 from iwstats.testing.trial import Settings, Trial
 from iwstats.testing.verdict import Verdict
 
-_NAMES = {1: "mean", 2: "variance", 3: "skewness"}
-_CHECKS = {1: "check_unbiased", 2: "check_variance", 3: "check_skewness"}
+# The default `atol` of a skewness is the tolerance of a term that has this one.
+_TYPICAL_SKEWNESS = 0.5
 
 
 def check_unbiased(
     estimator: EstimatorFunction,
-    problem: Problem,
+    problem: ShiftProblem,
     n: int,
     *,
     rtol: float = 0.005,
     atol: float = 0.0,
     expected: float | None = None,
+    n_target: int | None = None,
     false_alarm: float = 1e-6,
     miss: float = 1e-6,
     rng: Any = 0,
@@ -39,17 +36,21 @@ def check_unbiased(
     Parameters
     ----------
     estimator
-        Any ``f(loss, weights)``. One with an `axis` parameter is given batches.
+        Any ``f(loss, weights)``. One with an `axis` parameter is given batches, and one with
+        parameters `x`, `y` or `x_target` is given those.
     problem, n
-        The problem, and the size of a data set (at most 1e6).
+        A `Problem` or a `Population`, and the size of a data set (at most 1e6).
     rtol, atol
-        The tolerance is ``max(rtol * abs(expected), atol)``.
+        The tolerance is ``max(rtol * abs(expected), atol)``. Where losses of both signs cancel,
+        `rtol` applies to the mean size of the loss instead, so a risk of zero can be checked.
     expected
         The value to hold the estimator against, instead of the formula's.
+    n_target
+        The number of rows of `x_target`, by default 100.
     false_alarm
-        The most probability with which a right estimator fails.
+        A right estimator fails with at most this probability.
     miss
-        The most probability with which one that is off by the tolerance or more passes.
+        One that is off by the tolerance or more passes with at most this probability.
     rng
         Whatever ``numpy.random.default_rng`` takes.
     max_repetitions
@@ -60,7 +61,7 @@ def check_unbiased(
 
     Examples
     --------
-    >>> from iwstats import estimators
+    >>> from iwstats import Problem, estimators
     >>> check_unbiased(estimators.weighted, Problem.paper(), 8).outcome
     'pass'
     >>> check_unbiased(estimators.self_normalized, Problem.paper(), 8).outcome
@@ -71,21 +72,22 @@ def check_unbiased(
         miss=miss,
         rng=rng,
         max_repetitions=max_repetitions,
+        n_target=n_target,
         workers=workers,
         executor=executor,
     )
-    trial = Trial([estimator], problem, n, settings)
-    return _check(trial, 1, rtol, atol, expected)
+    return _check(MEAN, Trial([estimator], problem, n, settings), rtol, atol, expected)
 
 
 def check_variance(
     estimator: EstimatorFunction,
-    problem: Problem,
+    problem: ShiftProblem,
     n: int,
     *,
     rtol: float = 0.025,
     atol: float = 0.0,
     expected: float | None = None,
+    n_target: int | None = None,
     false_alarm: float = 1e-6,
     miss: float = 1e-6,
     rng: Any = 0,
@@ -99,7 +101,7 @@ def check_variance(
 
     Examples
     --------
-    >>> from iwstats import estimators
+    >>> from iwstats import Problem, estimators
     >>> check_variance(estimators.weighted, Problem.paper(), 8).outcome
     'pass'
     """
@@ -108,21 +110,22 @@ def check_variance(
         miss=miss,
         rng=rng,
         max_repetitions=max_repetitions,
+        n_target=n_target,
         workers=workers,
         executor=executor,
     )
-    trial = Trial([estimator], problem, n, settings)
-    return _check(trial, 2, rtol, atol, expected)
+    return _check(VARIANCE, Trial([estimator], problem, n, settings), rtol, atol, expected)
 
 
 def check_skewness(
     estimator: EstimatorFunction,
-    problem: Problem,
+    problem: ShiftProblem,
     n: int,
     *,
     rtol: float = 0.1,
     atol: float | None = None,
     expected: float | None = None,
+    n_target: int | None = None,
     false_alarm: float = 1e-6,
     miss: float = 1e-6,
     rng: Any = 0,
@@ -137,7 +140,7 @@ def check_skewness(
 
     Examples
     --------
-    >>> from iwstats import estimators
+    >>> from iwstats import Problem, estimators
     >>> check_skewness(estimators.weighted, Problem.paper(loss="hinge"), 4).outcome
     'pass'
     >>> check_skewness(estimators.weighted, Problem.paper(), 4).outcome
@@ -148,20 +151,22 @@ def check_skewness(
         miss=miss,
         rng=rng,
         max_repetitions=max_repetitions,
+        n_target=n_target,
         workers=workers,
         executor=executor,
     )
     trial = Trial([estimator], problem, n, settings)
-    return _check(trial, 3, rtol, atol, expected)
+    if atol is None:
+        atol = validation.number("rtol", rtol) * _TYPICAL_SKEWNESS / math.sqrt(trial.n)
+    return _check(SKEWNESS, trial, rtol, atol, expected)
 
 
 def _check(
-    trial: Trial, order: int, rtol: float, atol: float | None, expected: float | None
+    moment: Moment, trial: Trial, rtol: float, atol: float, expected: float | None
 ) -> Verdict:
     rtol = validation.number("rtol", rtol, least=0)
-    least = rtol * 0.5 / math.sqrt(trial.n) if atol is None else atol
-    least = validation.number("atol", least, least=0)
-    if not rtol and not least:
+    atol = validation.number("atol", atol, least=0)
+    if not rtol and not atol:
         raise ValueError("rtol or atol must be above 0, since no sample shows exact equality")
     if expected is not None:
         expected = validation.number("expected", expected)
@@ -169,70 +174,29 @@ def _check(
     def judge() -> Verdict:
         value = expected
         if value is None:
-            value = _formula(trial, order)
-            if not math.isfinite(value):
-                return _without_formula(trial, order, value)
-        return _sequential(trial, order, value, max(rtol * abs(value), least))
+            value = float(getattr(theory.moments(trial.problem, trial.n), moment.name))
+        if not math.isfinite(value):
+            return _without_formula(moment, trial.problem, value)
+        size = abs(value) + (_cancelled(trial.problem) if moment == MEAN else 0)
+        return MomentTest(trial, moment, value, max(rtol * size, atol)).run()
 
-    # The replay line leaves out a default, which for the skewness is not 0.
-    atol = atol if atol or order == 3 else None
-    return trial.decide(_CHECKS[order], judge, rtol=rtol, atol=atol, expected=expected)
-
-
-def _formula(trial: Trial, order: int) -> float:
-    return float(getattr(theory.moments(trial.problem, trial.n), _NAMES[order]))
+    # The replay line leaves out the default, which for the skewness is not 0.
+    shown_atol = atol if atol or moment == SKEWNESS else None
+    return trial.decide(moment.check, judge, rtol=rtol, atol=shown_atol, expected=expected)
 
 
-def _without_formula(trial: Trial, order: int, value: float) -> Verdict:
-    subject = f"the plain estimator's {_NAMES[order]}"
-    if math.isinf(value) and theory.has_moment(trial.problem, order):
+def _cancelled(problem: ShiftProblem) -> float:
+    """E|ℓ| - |E ℓ| in the target, which is 0 unless the losses have both signs."""
+    risk = problem.risk()
+    if not math.isfinite(risk):
+        return 0.0
+    return max(math.exp(problem.terms.target.log_moment(1)) - abs(risk), 0.0)
+
+
+def _without_formula(moment: Moment, problem: ShiftProblem, value: float) -> Verdict:
+    subject = f"the plain estimator's {moment.name}"
+    if math.isinf(value) and problem.has_moment(moment.order):
         return Verdict("inconclusive", f"{subject} is finite but beyond float64")
     state = "infinite" if math.isinf(value) else "undefined"
     reason = f"{subject} is {state} in this problem, so there is no formula to check"
     return Verdict("undefined", reason, expected=value)
-
-
-def _is_infinite(trial: Trial, order: int) -> bool:
-    return existence(trial.problem, trial.estimators[0].function, 0)(order) is False
-
-
-def _sequential(trial: Trial, order: int, expected: float, tolerance: float) -> Verdict:
-    name, sampler = _NAMES[order], trial.sampler(order)
-    pilot = trial.pilot(sampler, 2048)
-    frame = Frame.fit(*pilot)
-    rounding = ROUNDING * abs(frame.centre)
-    if order == 1:
-        # A faulty estimator's pilot mean can be wild, and would only add noise.
-        frame = frame._replace(centre=expected)
-    elif order == 2:
-        tolerance = max(tolerance, rounding * rounding)
-    terms = MomentTerms.fit(frame, order, *pilot)
-    verdict = Verdict("inconclusive", trial.undecided(f"the {name}"), expected, None, tolerance)
-    # Where the moment may not exist, the data give neither a value nor a limit on its far side.
-    is_doubtful = not terms.die_away(*pilot) or _is_infinite(trial, order)
-    false_alarm, miss = trial.false_alarm / trial.most_looks, trial.miss / trial.most_looks
-    with closing(trial.looks(sampler, terms)) as looks:
-        for _, states in looks:
-            low, high = interval = terms.interval(states, false_alarm)
-            # With an open interval the moment may not exist, so no value is reported.
-            observed = terms.observed(states) if math.isfinite(high - low) else None
-            verdict = replace(verdict, observed=observed, interval=interval)
-            # An error within the tolerance may go either way, so passing is tried first.
-            if all(abs(end - expected) < tolerance for end in terms.interval(states, miss)):
-                return replace(verdict, outcome="pass", reason=f"the {name} is as expected")
-            if is_doubtful:
-                observed = None
-                interval = (
-                    low if expected < low else -math.inf,
-                    high if expected > high else math.inf,
-                )
-                verdict = replace(verdict, observed=None, interval=interval)
-            if not low <= expected <= high:
-                reason = f"the {name} is too {'high' if expected < low else 'low'}"
-                if observed is not None and expected:
-                    reason += f" by {100 * abs(observed / expected - 1):.3g}%"
-                return replace(verdict, outcome="fail", reason=reason)
-            if order == 3 and terms.largest_spread(states, false_alarm) <= rounding:
-                reason = "the estimates vary by rounding alone, so they have no skewness"
-                return replace(verdict, reason=reason, observed=None, interval=None)
-    return verdict

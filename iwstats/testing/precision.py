@@ -21,12 +21,18 @@ class Precision:
         The relative difference between two right results that rounding can explain.
     smallest, largest
         The range of sizes for a loss or a weight, apart from 0.
+    nudge
+        The relative change that moves a value's last digits, and those of its logarithm.
+    most_amplified
+        The largest relative difference that counts as rounding on an ill-conditioned data set.
     """
 
     name: str
     rtol: float
     smallest: float
     largest: float
+    nudge: float
+    most_amplified: float
 
     @property
     def epsilon(self) -> float:
@@ -53,10 +59,14 @@ class Precision:
         return np.asarray((np.sign(values) * sizes).astype(self.name), dtype=np.float64)
 
 
-FLOAT64 = Precision("float64", rtol=1e-9, smallest=0.0, largest=np.inf)
+FLOAT64 = Precision(
+    "float64", rtol=1e-9, smallest=0.0, largest=np.inf, nudge=1e-13, most_amplified=1e-5
+)
 # The range is about the square root of float32's, so that a weight times a loss or a weight
 # fits, and so does a sum of a million such products. Powers of two need no rounding.
-FLOAT32 = Precision("float32", rtol=1e-4, smallest=2.0**-53, largest=2.0**53)
+FLOAT32 = Precision(
+    "float32", rtol=1e-4, smallest=2.0**-53, largest=2.0**53, nudge=4e-6, most_amplified=1e-2
+)
 PRECISIONS = {precision.name: precision for precision in (FLOAT64, FLOAT32)}
 
 

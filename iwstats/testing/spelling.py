@@ -9,11 +9,14 @@ from scipy import special, stats
 
 from iwstats import estimators, theory
 
+_MODULES = {"estimators": estimators, "special": special}
+
 
 def spell(value: Any) -> str:
     """Source for the value, given `estimators`, `theory`, `stats`, `special` and `partial`.
 
-    It never holds a function's address, so it is the same in every process.
+    What has no such source is named between < and >, for the reader to fill in. The text never
+    holds an address, so it is the same in every process.
     """
     if isinstance(value, np.ndarray | np.generic):
         # A long array's repr leaves out its middle.
@@ -22,25 +25,35 @@ def spell(value: Any) -> str:
         return call("partial", value.func, *value.args, **value.keywords)
     if isinstance(value, theory.SamplingDistribution):
         return call("theory.sampling_distribution", value.problem, value.n)
-    if _is_family(value):
-        return f"stats.{value.name}"
-    if _is_family(getattr(value, "dist", None)):
-        return call(spell(value.dist), *value.args, **value.kwds)
-    if inspect.ismethod(value) and hasattr(value.__self__, "cdf"):
+    if inspect.ismethod(value):
         return f"{spell(value.__self__)}.{value.__name__}"
-    if not callable(value) or not hasattr(value, "__name__"):
-        return repr(value)
-    name = str(value.__name__)
-    for prefix, module in (("estimators", estimators), ("special", special)):
-        if getattr(module, name, None) is value:
-            return f"{prefix}.{name}"
-    return name
+    if hasattr(value, "cdf"):
+        return _distribution(value)
+    if callable(value) and hasattr(value, "__name__"):
+        return _function(value)
+    text = repr(value)
+    return f"<your {type(value).__name__}>" if " at 0x" in text else text
 
 
 def call(function: str, /, *arguments: Any, **options: Any) -> str:
-    parts = [*map(spell, arguments), *(f"{k}={spell(v)}" for k, v in options.items())]
-    return f"{function}({', '.join(parts)})"
+    """Source that calls the function of this name."""
+    named = (f"{name}={spell(value)}" for name, value in options.items())
+    return f"{function}({', '.join([*map(spell, arguments), *named])})"
 
 
-def _is_family(value: Any) -> bool:
-    return isinstance(value, stats.rv_continuous | stats.rv_discrete)
+def _distribution(distribution: Any) -> str:
+    family = getattr(distribution, "dist", distribution)
+    name = str(getattr(family, "name", ""))
+    if type(getattr(stats, name, None)) is not type(family):
+        return f"<your {type(family).__name__}>"
+    if family is distribution:
+        return f"stats.{name}"
+    return call(f"stats.{name}", *distribution.args, **distribution.kwds)
+
+
+def _function(function: Any) -> str:
+    name = str(function.__name__)
+    for prefix, module in _MODULES.items():
+        if getattr(module, name, None) is function:
+            return f"{prefix}.{name}"
+    return name

@@ -1,6 +1,7 @@
 """What all checks share: their arguments, the looks at the data, and misbehaving estimators."""
 
 import math
+import numbers
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
@@ -19,15 +20,22 @@ from iwstats._engine.streams import as_generator, new_key
 from iwstats._engine.tallies import Kept
 from iwstats.arrays import Floats
 from iwstats.definitions.problem import ShiftProblem, as_problem
-from iwstats.simulation.existence import plain_existence
+from iwstats.definitions.sample import Sample
+from iwstats.testing.float32 import BEYOND_FLOAT32, Excused, working_precision
+from iwstats.testing.precision import FLOAT32, FLOAT64, Precision
+from iwstats.testing.rounding import Rounding
 from iwstats.testing.spelling import call
 from iwstats.testing.verdict import Verdict
 
 MAX_N = 10**6
-# Far domains need 3e7 data sets for the mean at its default tolerance, whatever n is.
-_MOST_REPETITIONS, _MOST_POINTS = 2 * 10**8, 10**10
 FIRST_LOOK = 1024  # data sets: enough to have met the ladder's largest weights many times
+PILOT = 2048  # data sets: enough for a rough centre, scale and quantiles
 _GROWTH = 1.3  # from one look to the next
+# Far domains need 3e7 data sets for the mean at its default tolerance, whatever n is.
+_MOST_REPETITIONS = 2 * 10**8
+_MOST_NUMBERS = 10**10  # about a minute's work
+# A random estimator gives one number this often, and then another, with probability under 1e-14.
+_REPEATS = 24
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,13 +46,13 @@ class Settings:
     miss: float = 1e-6
     rng: Any = 0
     max_repetitions: int | None = None
-    n_target: int = N_TARGET
+    n_target: int | None = None
     workers: int = 2
     executor: Executor | None = None
 
 
 class Trial:
-    """One run of a check."""
+    """One run of a check, with validated settings and a count of the data sets `used` so far."""
 
     def __init__(
         self,
@@ -54,22 +62,17 @@ class Trial:
         settings: Settings,
     ) -> None:
         self.estimators = tuple(Estimator(function, guarded=True) for function in functions)
-        self.problem, self.n = as_problem(problem), validation.count("n", n, most=MAX_N)
+        self.problem = as_problem(problem)
+        self.n = validation.count("n", n, most=MAX_N)
         self.false_alarm = validation.number("false_alarm", settings.false_alarm, above=0, below=1)
         self.miss = validation.number("miss", settings.miss, above=0, below=1)
-        self.n_target = validation.count("n_target", settings.n_target, most=MAX_N)
+        self.n_target = as_n_target(settings.n_target)
         self.workers = Workers(settings.workers, settings.executor)
-        # The replay line needs a seed that can be typed.
-        rng = settings.rng
-        seed = int(rng if isinstance(rng, int) and rng >= 0 else as_generator(rng).integers(2**63))
-        self.generator = as_generator(seed)
-        self.settings: dict[str, Any] = {"false_alarm": self.false_alarm, "miss": self.miss}
-        affordable = max(_MOST_POINTS // self.n // self.problem.dimension, 4 * FIRST_LOOK)
-        self.budget = min(affordable, _MOST_REPETITIONS)
+        self.seed = _typable_seed(settings.rng)
+        self.generator = as_generator(self.seed)
+        self.budget = self._affordable()
         if settings.max_repetitions is not None:
             self.budget = validation.count("max_repetitions", settings.max_repetitions)
-            self.settings["max_repetitions"] = self.budget
-        self.settings["rng"] = seed
         self.used = 0
 
     @property
@@ -82,7 +85,7 @@ class Trial:
 
         Unless `strict`, it leaves out those that lie out of reach.
         """
-        orders = list(filter(plain_existence(self.problem), range(1, order + 1)))
+        orders = list(filter(self.problem.has_moment, range(1, order + 1)))
         try:
             return Sampler.boosted(self.problem, self.n, orders, strength=strength)
         except OutOfReach:
@@ -90,46 +93,122 @@ class Trial:
                 raise
             return self.sampler(orders[-1] - 1, strength=strength, strict=False)
 
+    def example(self) -> Sample:
+        """A data set from the source, with all that the estimators ask for."""
+        sampler = Sampler.direct(self.problem, self.n).supplying(self._needs, self.n_target)
+        return Pipeline(sampler, (), _First(), new_key(self.generator), 1).total(Workers(1))
+
+    def size_up(self) -> Precision:
+        """Prepare for a statistical check, and return the coarsest precision of the estimators.
+
+        From here on, one that computes in float32 gives NaN where it breaks down beyond that range.
+        """
+        users = [estimator for estimator in self.estimators if not estimator.is_ours]
+        if not users:
+            return FLOAT64
+        example, coarse = self.example(), []
+        for estimator in users:
+            precision = working_precision(estimator, example)
+            _refuse_two_answers(estimator, example, precision)
+            if precision == FLOAT32:
+                coarse.append(estimator)
+        self.estimators = tuple(
+            Excused(estimator.function, guarded=True) if estimator in coarse else estimator
+            for estimator in self.estimators
+        )
+        return FLOAT32 if coarse else FLOAT64
+
     def pilot(self, sampler: Sampler, size: int) -> Floats:
         """Rows of estimates, then log ratios, from data sets that take no part in the verdict."""
-        key, size = new_key(self.generator), min(size, max(self.budget // 4, 1))
-        kept = Pipeline(sampler, self.estimators, Kept(), key, size).total(self.workers)
+        size = min(size, max(self.budget // 4, 1))
+        kept = self._pipeline(sampler, Kept(), size).total(self.workers)
         self.used += size
-        return np.hstack(kept)
+        rows = np.hstack(kept)
+        excused = np.isnan(rows).any(axis=0)
+        if excused.all():
+            raise theory.UndecidedError(BEYOND_FLOAT32)
+        return np.ascontiguousarray(rows[:, ~excused])
 
     def looks(
-        self, sampler: Sampler, reducer: Reducer[Tally], most: float = math.inf
+        self,
+        sampler: Sampler,
+        reducer: Reducer[Tally],
+        most: float = math.inf,
+        *,
+        first: int = FIRST_LOOK,
+        gathers: bool = False,
     ) -> Generator[tuple[int, Tally], None, None]:
-        """The number of data sets and their tally, at geometrically growing sizes."""
-        before, due = self.used, float(FIRST_LOOK)
-        size = int(min(self.budget - before, most))
-        pipeline = Pipeline(sampler, self.estimators, reducer, new_key(self.generator), size)
+        """The number of data sets and their tally, from `first` on at geometrically growing sizes.
+
+        With `gathers`, the reducer promises to read nothing of a sample but its log ratios.
+        """
+        used_before = self.used
+        size = int(min(self.budget - used_before, most))
+        # A user's function gains nothing by it, and an excused one needs its data sets.
+        gathers = gathers and all(estimator.is_ours for estimator in self.estimators)
+        pipeline = replace(self._pipeline(sampler, reducer, size), gathers=gathers)
+        due = float(first)
         with closing(pipeline.totals(self.workers)) as totals:
             for done, tally in totals:
-                self.used = before + done
-                if done >= due or FIRST_LOOK <= done == size:
+                self.used = used_before + done
+                is_last = done == size and done >= first
+                if done >= due or is_last:
                     due = done * _GROWTH
                     yield done, tally
 
-    def decide(self, check: str, judge: Callable[[], Verdict], **settings: Any) -> Verdict:
+    def decide(self, check: str, judge: Callable[[], Verdict], **options: Any) -> Verdict:
         """Run `judge`, turn what stops it into a verdict, and add the replay line."""
         try:
             verdict = judge()
         except EstimatorError as error:
-            verdict = Verdict("fail", f"the estimator {error.reason}")
-            if not error.weights.any():
-                verdict = Verdict("inconclusive", f"{verdict.reason} where all weights are zero")
-            verdict = replace(verdict, loss=error.loss, weights=error.weights)
+            verdict = blame(error)
         except (OutOfReach, theory.UndecidedError) as error:
             verdict = Verdict("inconclusive", str(error))
-        named = {name: value for name, value in settings.items() if value is not None}
-        own = self.estimators[: 1 if "reference" in named else None]
-        arguments = (*(estimator.function for estimator in own), self.problem, self.n)
-        replay = call(f"testing.{check}", *arguments, **named, **self.settings)
-        return replace(verdict, repetitions=self.used, replay=replay)
+        return replace(verdict, repetitions=self.used, replay=self._replay(check, options))
 
     def undecided(self, subject: str) -> str:
+        """The reason of a verdict whose budget ran out."""
         return f"{self.budget:,} data sets did not settle {subject}: raise max_repetitions"
+
+    @property
+    def _needs(self) -> frozenset[str]:
+        return frozenset().union(*(estimator.needs for estimator in self.estimators))
+
+    def _affordable(self) -> int:
+        rows = self.n + (self.n_target if "x_target" in self._needs else 0)
+        numbers = rows * max(self.problem.dimension, 1)
+        return min(max(_MOST_NUMBERS // numbers, 4 * FIRST_LOOK), _MOST_REPETITIONS)
+
+    def _pipeline(self, sampler: Sampler, reducer: Reducer[Tally], size: int) -> Pipeline[Tally]:
+        sampler = sampler.supplying(sampler.needs, self.n_target)
+        return Pipeline(sampler, self.estimators, reducer, new_key(self.generator), size)
+
+    def _replay(self, check: str, options: dict[str, Any]) -> str:
+        options = options | {
+            "false_alarm": self.false_alarm,
+            "miss": self.miss,
+            "n_target": None if self.n_target == N_TARGET else self.n_target,
+            "max_repetitions": None if self.budget == self._affordable() else self.budget,
+            "rng": self.seed,
+        }
+        given = {name: value for name, value in options.items() if value is not None}
+        functions = [estimator.function for estimator in self.estimators]
+        if "reference" in given:  # the second estimator, if there is one
+            del functions[1:]
+        return call(f"testing.{check}", *functions, self.problem, self.n, **given)
+
+
+def as_n_target(n_target: int | None) -> int:
+    """Validate the argument `n_target`."""
+    return N_TARGET if n_target is None else validation.count("n_target", n_target, most=MAX_N)
+
+
+def blame(error: EstimatorError) -> Verdict:
+    """The verdict on an estimator that misbehaved."""
+    verdict = Verdict("fail", f"the estimator {error.reason}")
+    if not error.weights.any():
+        verdict = Verdict("inconclusive", f"{verdict.reason} where all weights are zero")
+    return replace(verdict, loss=error.loss, weights=error.weights, extras=error.extras)
 
 
 def bernstein(count: float, spread: Any, span: Any, error_rate: float) -> Any:
@@ -139,3 +218,41 @@ def bernstein(count: float, spread: Any, span: Any, error_rate: float) -> Any:
     """
     level = math.log(2 / error_rate) / (count - 1)
     return spread * math.sqrt(2 * level) + span * 7 / 3 * level
+
+
+def _typable_seed(rng: Any) -> int:
+    """A seed for the replay line."""
+    if isinstance(rng, numbers.Integral) and int(rng) >= 0:
+        return int(rng)
+    return int(as_generator(rng).integers(2**63))
+
+
+class _First:
+    """Keeps the first batch of data sets."""
+
+    def reduce(self, estimates: Sequence[Floats], sample: Sample) -> Sample:
+        return sample
+
+    def merge(self, earlier: Sample, later: Sample) -> Sample:
+        return earlier
+
+
+def _refuse_two_answers(estimator: Estimator, example: Sample, precision: Precision) -> None:
+    """A check calls a function with batches, but its verdict should hold for one data set too."""
+    if not estimator.is_batched:
+        return
+    ways = estimator.one_at_a_time(), estimator
+    # A data set whose losses are all 0 would hide most faults.
+    example = replace(example, loss=example.loss + 1, weights=example.weights.clip(0.1, 10))
+    try:
+        alone, batched = (way.unchecked(example) for way in ways)
+        if not Rounding(precision, FLOAT32.rtol).differ(alone, batched, example, [estimator])[0]:
+            return
+        repeats = np.array([[way.unchecked(example)[0] for way in ways] for _ in range(_REPEATS)])
+    except EstimatorError:  # it takes only batches, or the check itself will report it
+        return
+    if (repeats == repeats[0]).all():
+        reason = (
+            f"gave {alone[0]:.6g} when called with one data set, but {batched[0]:.6g} in a batch"
+        )
+        raise EstimatorError(reason, example.loss[0], example.weights[0])

@@ -1,5 +1,6 @@
 """The result of a check."""
 
+import logging
 import math
 from dataclasses import dataclass, field
 from typing import Literal
@@ -9,10 +10,18 @@ from iwstats.arrays import Floats
 
 Outcome = Literal["pass", "fail", "inconclusive", "undefined"]
 
+# pytest cuts a long value short in a failed assertion, but shows in full what a failed test
+# logged. The null handler keeps the log quiet wherever nobody has asked for it.
+_LOG = logging.getLogger("iwstats.testing")
+_LOG.addHandler(logging.NullHandler())
+
 
 @dataclass(frozen=True, repr=False)
 class Verdict:
     """What a check found. Only the outcome "pass" is truthy.
+
+    Taking the truth of any other verdict logs it as a warning, to the logger "iwstats.testing".
+    That is how pytest shows the whole of it when ``assert verdict`` fails.
 
     Attributes
     ----------
@@ -29,8 +38,10 @@ class Verdict:
         The number of data sets used.
     loss, weights
         The input on which an estimator misbehaved, or two estimators differ.
+    extras
+        That input's x, y and x_target by name, as far as an estimator asked for them.
     replay
-        A call that gives this verdict again.
+        A call that gives this verdict again. Anything between < and > has to be filled in.
     """
 
     outcome: Outcome
@@ -42,9 +53,12 @@ class Verdict:
     repetitions: int = 0
     loss: Floats | None = field(default=None, compare=False)
     weights: Floats | None = field(default=None, compare=False)
+    extras: dict[str, Floats] = field(default_factory=dict, compare=False, kw_only=True)
     replay: str = ""
 
     def __bool__(self) -> bool:
+        if self.outcome != "pass":
+            _LOG.warning("%s", self, stacklevel=2)
         return self.outcome == "pass"
 
     def __repr__(self) -> str:
@@ -58,8 +72,12 @@ class Verdict:
             rows["interval"] = "[{:.6g}, {:.6g}]".format(*self.interval)
         if self.loss is not None and self.weights is not None:
             rows["input"] = spell_input(self.loss, self.weights)
+            if self.extras:
+                rows["input"] += f", and {' and '.join(self.extras)} as in .extras"
         rows["data sets"] = f"{self.repetitions:,}"
         rows["replay"] = self.replay
+        if "<" in self.replay:
+            rows["replay"] += "  # fill in each <...>"
         lines = (f"  {name:10} {text}" for name, text in rows.items())
         return "\n".join([f"{self.outcome}: {self.reason}", *lines])
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from iwstats import estimators, testing
-from iwstats.cli.loading import OURS
+from iwstats.estimators.table import OURS
 from iwstats.testing import Baseline
-from iwstats.testing.baseline import MAX_BYTES
+from iwstats.testing.baseline_file import MAX_BYTES
 
 STORED = Path(__file__).parents[1] / "baselines"
 FROZEN = STORED / "frozen_version_1.json"

@@ -5,7 +5,6 @@ from scipy import stats
 from iwstats import Problem, estimators
 from iwstats._engine.calling import Estimator
 from iwstats.testing import check_equivalent
-from iwstats.testing.equivalence import RTOL, _FirstDifference, differ
 
 import twins
 

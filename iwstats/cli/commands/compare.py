@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from iwstats.cli import options
-from iwstats.cli.loading import OURS, loaded
+from iwstats.cli.loading import loaded
 from iwstats.cli.output import to_json
 from iwstats.cli.running import progress
 
 if TYPE_CHECKING:
-    from iwstats.problems.linear import Problem
-    from iwstats.testing.comparison import Change
+    from iwstats.definitions.problem import ShiftProblem
+    from iwstats.testing.changes import Change
 
 
 @click.command()
@@ -20,22 +20,24 @@ if TYPE_CHECKING:
 @click.argument("new")
 @click.option(
     "--rtol",
-    default=1e-9,
-    show_default=True,
-    help="The relative difference that counts as a change.",
+    type=float,
+    help="The relative difference that counts as a change.  [default: 1e-09; 1e-04 for float32]",
 )
+@options.dtype_option
 @options.size_option
+@options.n_target_option
 @options.problem_options(optional=True)
 @options.seed_option
 @options.json_option
 def compare(
-    old: str, new: str, problem: "Problem | None", seed: int, as_json: bool, **rest: Any
+    old: str, new: str, problem: "ShiftProblem | None", seed: int, as_json: bool, **rest: Any
 ) -> int:
     """Say what changed between two estimators, or since a baseline.
 
     OLD and NEW are each a baseline file, file.py:function or package.module:function. The exit
     status is 1 on a change beyond rounding. For two estimators, the problem options and -n say
-    where to search for a change and to measure its effect.
+    where to search for a change and to measure its effect. A baseline recorded in float32 is
+    compared in float32.
     """
     from iwstats.testing import comparison
 
@@ -56,6 +58,8 @@ def compare(
 
 
 def _is_baseline(name: str) -> bool:
+    from iwstats.estimators.table import OURS
+
     if name in OURS or name.lower().endswith(".py"):
         return False
     return os.path.exists(name) or name.lower().endswith(".json")
@@ -64,5 +68,5 @@ def _is_baseline(name: str) -> bool:
 def _as_json(change: "Change") -> dict[str, Any]:
     probe = change.probe
     results = {"old": change.old._asdict(), "new": change.new._asdict()}
-    inputs = {"loss": probe.loss, "weights": probe.weights}
+    inputs = {"loss": probe.loss, "weights": probe.weights, **probe.extras}
     return {"name": probe.name, "n": probe.n, **results, "relative": change.relative, **inputs}
