@@ -8,10 +8,11 @@ import numpy as np
 from iwstats._engine import proposal
 from iwstats._engine.drawer import Points, Urn
 from iwstats._engine.streams import Stream
-from iwstats._kernels import cells, fused
+from iwstats._kernels import cells, fused, generator
 from iwstats._kernels.alias import alias_table
-from iwstats._kernels.estimators import frozen
-from iwstats._kernels.generator import aligned_words, empty_rows
+from iwstats._kernels.estimators import empty_sums
+from iwstats._kernels.generator import empty_rows
+from iwstats._kernels.jit import frozen
 from iwstats.arrays import Floats, Indices
 
 
@@ -39,7 +40,7 @@ class CellUrn(Urn):
             with np.errstate(divide="ignore"):
                 log_ratios = np.where(mixture > 0, log_masses - np.log(probabilities), -np.inf)
         # A cell that starts on a cache line takes one load.
-        aligned = aligned_words(values.size).view(np.float64).reshape(values.shape)
+        aligned = generator.aligned(values.size).reshape(values.shape)
         aligned[:] = values
         self.table = cells.CellTable(alias_table(probabilities), aligned, log_ratios)
 
@@ -49,12 +50,12 @@ class CellUrn(Urn):
 
     def points(self, stream: Stream, count: int, with_inputs: bool) -> Points:
         weights, loss, log_ratios = out = empty_rows(3, count)
-        cells.fill(self.table, *stream, out)
+        cells.fill(self.table, stream.start(), out)
         points = Points(loss, weights, log_ratios if self.is_boosted else None)
         if not with_inputs:
             return points
         cell, t = empty_rows(2, count)
-        cells.locate(self.table.alias, *stream, cell.view(np.uint64), t)
+        cells.locate(self.table.alias, stream.start(), cell.view(np.int64), t)
         x, y = self.inputs(cell.view(np.int64), t)
         return points._replace(x=x, y=y)
 
@@ -62,7 +63,13 @@ class CellUrn(Urn):
         self, streams: Stream, rows: int, n: int, codes: Sequence[int]
     ) -> Floats | None:
         points = empty_rows(3, rows * n)
-        block = fused.Block(points, weights=frozen(points[0]), loss=frozen(points[1]))
+        block = fused.Block(
+            generator.empty_state(),
+            points,
+            empty_sums(),
+            weights=frozen(points[0]),
+            loss=frozen(points[1]),
+        )
         out = np.empty((len(codes) + self.is_boosted, len(streams.number), rows))
         missing = fused.estimate_blocks(self.table, *streams, block, n, np.array(codes), out)
         # What plain floats could not compute needs the estimator's own careful path.

@@ -76,8 +76,6 @@ class Sampler:
     def is_boosted(self) -> bool:
         return self.urn.is_boosted
 
-    proposal = is_boosted
-
     @property
     def block_points(self) -> int:
         return min(BLOCK, -(-_MOST_WORK // (self.urn.work * STRIP)) * STRIP)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from iwstats._kernels.generator import Words
+from iwstats._kernels.generator import Words, start
 
 # The source's points take the even streams, and the target's the odd ones.
 _STREAMS_A_BLOCK = 2
@@ -30,6 +30,10 @@ class Stream(NamedTuple):
 
     key: Words
     number: Any
+
+    def start(self) -> Words:
+        """A new generator's state."""
+        return start(self.key, self.number)
 
     @classmethod
     def of_source(cls, key: Words, block: Any) -> "Stream":

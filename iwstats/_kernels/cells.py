@@ -6,9 +6,9 @@ import numpy as np
 
 from iwstats._kernels.alias import pick
 from iwstats._kernels.cubics import WIDTH, evaluate_eight
-from iwstats._kernels.generator import LANES, Words, advance, aligned_words, seed, uniform
+from iwstats._kernels.generator import FIRST, LANES, SECOND, Words, advance, uniform
 from iwstats._kernels.jit import kernel, reduction
-from iwstats.arrays import Floats
+from iwstats.arrays import Floats, Indices
 
 # A cubic follows this root of the weight, which changes far more gently than the weight does.
 WEIGHT_ROOT = 8
@@ -34,21 +34,19 @@ class CellTable(NamedTuple):
 
 
 @kernel
-def fill(table: CellTable, key: Words, stream: int, out: Floats) -> None:
+def fill(table: CellTable, state: Words, out: Floats) -> None:
     """Fill the rows of `out` with the weights, the losses and any log ratios of new points."""
     alias, values, log_ratios = table
-    state = seed(key, stream)
-    cells = aligned_words(LANES)
-    places = aligned_words(LANES)
-    t = places.view(np.float64)
+    cells, places = state[FIRST:], state[SECOND:]
     for start in range(0, out.shape[1], LANES):
         weights, loss, ratios = out[0, start:], out[1, start:], out[2, start:]
-        advance(state, cells, places)
+        advance(state)
         if values.shape[1] == WIDTH:
+            # The row of the losses holds t, until they overwrite it.
             for lane in range(LANES):
-                t[lane] = uniform(places[lane])
+                loss[lane] = uniform(places[lane])
             for lane in range(0, LANES, WIDTH):
-                evaluate_eight(alias, values, cells, t, weights, loss, lane)
+                evaluate_eight(alias, values, cells, loss, weights, loss, lane)
             for lane in range(LANES):
                 square = weights[lane] * weights[lane]
                 weights[lane] = (square * square) * (square * square)
@@ -64,15 +62,13 @@ def fill(table: CellTable, key: Words, stream: int, out: Floats) -> None:
 
 
 @kernel
-def locate(alias: Words, key: Words, stream: int, cells: Words, t: Floats) -> None:
-    """Write the cell and the uniform number of each point that `fill` draws from this stream."""
-    state = seed(key, stream)
-    first, second = aligned_words(LANES), aligned_words(LANES)
+def locate(alias: Words, state: Words, cells: Indices, t: Floats) -> None:
+    """Write the cell and the uniform number of each point that `fill` draws from this state."""
     for start in range(0, len(cells), LANES):
-        advance(state, first, second)
+        advance(state)
         for lane in range(LANES):
-            cells[start + lane] = pick(alias, first[lane])
-            t[start + lane] = uniform(second[lane])
+            cells[start + lane] = pick(alias, state[FIRST + lane])
+            t[start + lane] = uniform(state[SECOND + lane])
 
 
 @reduction

@@ -8,7 +8,14 @@ import math
 
 import numpy as np
 
-from iwstats._kernels.jit import Integer, inline, inline_reduction, kernel, reduction
+from iwstats._kernels.jit import (
+    Integer,
+    allocating_kernel,
+    frozen,
+    inline,
+    inline_reduction,
+    kernel,
+)
 from iwstats.arrays import Floats
 
 # The true mean is MEAN + RESIDUAL. Field k + 1 holds the standardised moment of order k.
@@ -109,16 +116,20 @@ def _ordered(bits: Integer) -> Integer:
     return bits ^ ((bits >> 63) & _MAGNITUDE)
 
 
-@kernel
 def summarize(x: Floats) -> Floats:
     """The state of a vector. Its moments are NaN if it is empty or holds a non-finite value."""
+    _summarize(frozen(x), state := np.empty(COUNT + 1))
+    return state
+
+
+@kernel
+def _summarize(x: Floats, state: Floats) -> None:
     n = len(x)
-    state = np.empty(COUNT + 1)
     for k in range(COUNT):
         state[k] = math.nan
     state[COUNT] = n
     if n == 0:
-        return state
+        return
     low: Integer = _MAGNITUDE
     high: Integer = -_MAGNITUDE
     for i in range(n):
@@ -134,7 +145,6 @@ def summarize(x: Floats) -> Floats:
     state[MEAN], state[RESIDUAL] = _two_sum(centre * unit, m[0] * unit)
     for k, value in enumerate(_standardized(m, unit)):
         state[VARIANCE + k] = value
-    return state
 
 
 @inline
@@ -158,7 +168,7 @@ def _sum_rows(x: Floats, n: Integer, first: int, rows: int, sums: Floats) -> Non
         sums[3 * _TILE + r], sums[4 * _TILE + r] = s3, s4
 
 
-@reduction
+@inline_reduction
 def _sum_tile(x: Floats, n: int, first: int, rows: int, sums: Floats) -> None:
     # A short row of known length unrolls, and the loop over rows vectorises instead.
     if n == 2:
@@ -171,7 +181,7 @@ def _sum_tile(x: Floats, n: int, first: int, rows: int, sums: Floats) -> None:
         _sum_rows(x, n, first, rows, sums)
 
 
-@kernel
+@allocating_kernel
 def _tabulate_unscaled(x: Floats, n: int, table: Floats) -> int:
     """Fill the table, and count the rows that need scaling. Their mean is left NaN."""
     sums = np.empty(6 * _TILE)
@@ -197,11 +207,12 @@ def _tabulate_unscaled(x: Floats, n: int, table: Floats) -> int:
     return left
 
 
-@kernel
+@allocating_kernel
 def _tabulate_scaled(x: Floats, n: int, table: Floats) -> None:
+    state = np.empty(COUNT + 1)
     for r in range(table.shape[1]):
         if math.isnan(table[MEAN, r]):
-            state = summarize(x[r * n : (r + 1) * n])
+            _summarize(x[r * n : (r + 1) * n], state)
             for k in range(FIFTH):
                 table[k, r] = state[k]
 
@@ -223,7 +234,9 @@ def _central(table: Floats, r: int, unit: float) -> Powers:
     if s == 0:
         return 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
     g5, g6 = (table[FIFTH, r], table[SIXTH, r]) if len(table) > SIXTH else (0.0, 0.0)
-    return 0.0, s * s, table[THIRD, r] * s**3, table[FOURTH, r] * s**4, g5 * s**5, g6 * s**6
+    square, cube = s * s, s * s * s
+    third, fourth = table[THIRD, r] * cube, table[FOURTH, r] * square * square
+    return 0.0, square, third, fourth, g5 * square * cube, g6 * cube * cube
 
 
 @kernel

@@ -29,8 +29,9 @@ def evaluate_eight(
     """
     for i in range(start, start + WIDTH):
         words[i] = pick(table, words[i])
+        place = t[i]
         for out, c in ((first, cubics[words[i], :4]), (second, cubics[words[i], 4:])):
-            out[i] = c[0] + t[i] * (c[1] + t[i] * (c[2] + t[i] * c[3]))
+            out[i] = c[0] + place * (c[1] + place * (c[2] + place * c[3]))
 
 
 @overload(evaluate_eight, inline="always")

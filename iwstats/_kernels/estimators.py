@@ -9,13 +9,14 @@ import math
 import numpy as np
 
 from iwstats._kernels import wide
-from iwstats._kernels.jit import Integer, inline, inline_reduction, kernel
-from iwstats.arrays import Floats
+from iwstats._kernels.jit import Integer, frozen, inline, inline_reduction, kernel
+from iwstats.arrays import Floats, Indices
 
 # Long sums go block by block, which keeps them accurate.
 _BLOCK = 8192
 # A sum under this may have lost terms to underflow.
 _TINY = 1e-280
+_TILE = 256  # data sets whose sums stay in the first-level cache
 
 
 @inline
@@ -30,10 +31,8 @@ def _minus(a: float, b: float) -> float:
 
 
 @inline_reduction
-def _sums(
-    loss: Floats, weights: Floats, start: Integer, n: Integer
-) -> tuple[float, float, bool, bool]:
-    """Σwℓ, Σw, whether a weight has its sign set, and whether a loss is other than 0."""
+def _sums(loss: Floats, weights: Floats, start: Integer, n: Integer) -> tuple[float, float, int]:
+    """Σwℓ, Σw and flags: negative if a weight has its sign set, and even if all losses are 0."""
     dot = total = 0.0
     signs = losses = np.int64(0)
     for j in range(n):
@@ -42,62 +41,64 @@ def _sums(
         total += weights[i]
         signs |= _bits(weights[i])
         losses |= _bits(loss[i])
-    return dot, total, bool(signs < 0), bool(losses != 0)
+    return dot, total, int(signs & -2 | (losses != 0))
 
 
 @inline
-def _finish(
-    kind: Integer, n: Integer, dot: float, total: float, signed: bool, nonzero: bool
-) -> float:
-    scale_free = (kind == wide.SELF_NORMALIZED) | (kind == wide.EFFECTIVE_SIZE)
-    above = total * total if kind == wide.EFFECTIVE_SIZE else dot
-    above = total if kind == wide.UNWEIGHTED else above
-    below = total if scale_free else float(n)
-    below = dot if kind == wide.EFFECTIVE_SIZE else below
-    valid = (not signed) & (total > 0) & (total < math.inf)
-    underflow = scale_free & nonzero & (abs(dot) < _TINY)
-    value = above / np.float64(below)
-    sound = (valid | (kind == wide.UNWEIGHTED)) & (not underflow) & (abs(value) < math.inf)
-    return value if sound else math.nan
-
-
-@inline
-def _short_ratios(kind: Integer, loss: Floats, weights: Floats, n: Integer, out: Floats) -> None:
-    for r in range(len(out)):
-        dot, total, signed, nonzero = _sums(loss, weights, r * n, n)
-        out[r] = _finish(kind, n, dot, total, signed, nonzero)
-
-
-@inline
-def _count_nan(out: Floats) -> int:
-    count = 0
-    for r in range(len(out)):
-        count += math.isnan(out[r])
-    return count
+def _sum_rows(
+    loss: Floats, weights: Floats, n: Integer, dots: Floats, totals: Floats, flags: Indices
+) -> None:
+    for r in range(len(dots)):
+        dots[r], totals[r], flags[r] = _sums(loss, weights, r * n, n)
 
 
 @kernel
-def ratios(kind: Integer, loss: Floats, weights: Floats, n: int, out: Floats) -> int:
-    """The estimates that need only Σwℓ and Σw."""
-    # A short row of known length unrolls, and the loop over rows vectorises instead.
-    if n == 2:
-        _short_ratios(kind, loss, weights, np.int64(2), out)
-    elif n == 3:
-        _short_ratios(kind, loss, weights, np.int64(3), out)
-    elif n == 4:
-        _short_ratios(kind, loss, weights, np.int64(4), out)
-    elif n == 8:
-        _short_ratios(kind, loss, weights, np.int64(8), out)
-    elif n <= _BLOCK:
-        _short_ratios(kind, loss, weights, n, out)
-    else:
-        for r in range(len(out)):
-            dot, total, signed, nonzero = 0.0, 0.0, False, False
-            for start in range(0, n, _BLOCK):
-                a, b, c, d = _sums(loss, weights, r * n + start, min(_BLOCK, n - start))
-                dot, total, signed, nonzero = dot + a, total + b, signed | c, nonzero | d
-            out[r] = _finish(kind, n, dot, total, signed, nonzero)
-    return _count_nan(out)
+def ratios(
+    kind: int, loss: Floats, weights: Floats, n: int, out: Floats, sums: Floats, refuse_zeros: bool
+) -> int:
+    """The estimates that need only Σwℓ and Σw. With `refuse_zeros`, Σw must be above 0.
+
+    `sums` is room to work in, from `empty_sums`.
+    """
+    is_size, is_unweighted = kind == wide.EFFECTIVE_SIZE, kind == wide.UNWEIGHTED
+    is_scale_free = is_size or kind == wide.SELF_NORMALIZED
+    is_mean = is_unweighted or kind == wide.MEAN_WEIGHT
+    least_total = 0.0 if refuse_zeros else -1.0
+    totals, flags = sums[:_TILE], sums[_TILE:].view(np.int64)
+    missing = 0
+    for first in range(0, len(out), _TILE):
+        dots, tile_loss, tile_weights = (
+            out[first : first + _TILE],
+            loss[first * n :],
+            weights[first * n :],
+        )
+        # A short row of known length unrolls, and the loop over rows vectorises instead.
+        if n == 2:
+            _sum_rows(tile_loss, tile_weights, np.int64(2), dots, totals, flags)
+        elif n == 4:
+            _sum_rows(tile_loss, tile_weights, np.int64(4), dots, totals, flags)
+        elif n <= _BLOCK:
+            _sum_rows(tile_loss, tile_weights, n, dots, totals, flags)
+        else:
+            for r in range(len(dots)):
+                dots[r], totals[r], flags[r] = 0.0, 0.0, 0
+                for start in range(0, n, _BLOCK):
+                    part = _sums(tile_loss, tile_weights, r * n + start, min(_BLOCK, n - start))
+                    dots[r] += part[0]
+                    totals[r] += part[1]
+                    flags[r] |= part[2]
+        # A loop of its own, so that the divisions vectorise.
+        for r in range(len(dots)):
+            dot, total = dots[r], totals[r]
+            above = total * total if is_size else total if is_mean else dot
+            below = dot if is_size else total if is_scale_free else np.float64(n)
+            value = above / below
+            is_valid = is_unweighted | (flags[r] >= 0) & (total > least_total) & (total < math.inf)
+            underflows = is_scale_free & (flags[r] & 1 == 1) & (abs(dot) < _TINY)
+            is_sound = is_valid & (not underflows) & (abs(value) < math.inf)
+            dots[r] = value if is_sound else math.nan
+            missing += not is_sound
+    return missing
 
 
 @inline_reduction
@@ -110,14 +111,13 @@ def _capped(loss: Floats, weights: Floats, start: int, n: int, cap: float) -> fl
 
 
 @kernel
-def _truncate(loss: Floats, weights: Floats, n: int, out: Floats) -> int:
+def _truncate(loss: Floats, weights: Floats, n: int, out: Floats) -> None:
     """Turn each mean weight in `out` into the truncated estimate."""
     for r in range(len(out)):
         cap, dot = out[r] * math.sqrt(n), 0.0
         for start in range(0, n, _BLOCK):
             dot += _capped(loss, weights, r * n + start, min(_BLOCK, n - start), cap)
         out[r] = dot / n if cap > _TINY and abs(dot) < math.inf else math.nan
-    return _count_nan(out)
 
 
 @inline_reduction
@@ -136,7 +136,7 @@ def _products(
 
 
 @kernel
-def _regress(loss: Floats, weights: Floats, n: int, out: Floats) -> int:
+def _regress(loss: Floats, weights: Floats, n: int, out: Floats) -> None:
     """Turn each mean weight in `out` into the control-variate estimate."""
     p = 1 / n
     for r in range(len(out)):
@@ -162,43 +162,27 @@ def _regress(loss: Floats, weights: Floats, n: int, out: Floats) -> int:
             slope = (sdz - sz * sd * p) / (sdd - sd * sd * p)
             value = pivot + sz * p - slope * ((mean - 1) * scale + sd * p)
         underflow = (abs(value) * mean < _TINY) & (losses != 0)
-        out[r] = value if abs(value) < math.inf and not underflow else math.nan
-    return _count_nan(out)
+        out[r] = value if mean > 0 and abs(value) < math.inf and not underflow else math.nan
 
 
-@kernel
-def _mean_weights(weights: Floats, n: int, out: Floats) -> None:
-    """Each data set's mean weight, or NaN if a weight is negative."""
-    ratios(np.int64(wide.UNWEIGHTED), weights, weights, n, out)
-    signs = np.int64(0)
-    for i in range(len(weights)):
-        signs |= _bits(weights[i])
-    if signs < 0:
-        for i in range(len(weights)):
-            out[i // n] = math.nan if weights[i] < 0 else out[i // n]
+def empty_sums() -> Floats:
+    return np.empty(2 * _TILE)
 
 
-def frozen(x: Floats) -> Floats:
-    """A read-only view. numba compiles again for writable input, so kernels are given none."""
-    view = x.view()
-    view.setflags(write=False)
-    return view
-
-
-def attempt(kind: int, loss: Floats, weights: Floats, out: Floats) -> int:
+def attempt(
+    kind: int, loss: Floats, weights: Floats, out: Floats, refuse_zeros: bool = True
+) -> int:
     """Write the estimates that plain floats give safely, and count the rest, which are NaN."""
-    n = loss.shape[1]
-    loss, weights = (
-        frozen(loss.ravel()),
-        frozen((loss if kind == wide.UNWEIGHTED else weights).ravel()),
-    )
+    n, loss = loss.shape[1], frozen(loss.ravel())
+    weights = loss if kind == wide.UNWEIGHTED else frozen(weights.ravel())
     if kind not in (wide.TRUNCATED, wide.CONTROL_VARIATE):
-        return ratios(kind, loss, weights, n, out)
-    _mean_weights(weights, n, out)
-    return (_truncate if kind == wide.TRUNCATED else _regress)(loss, weights, n, out)
+        return ratios(kind, loss, weights, n, out, empty_sums(), refuse_zeros)
+    ratios(wide.MEAN_WEIGHT, weights, weights, n, out, empty_sums(), refuse_zeros)
+    (_truncate if kind == wide.TRUNCATED else _regress)(loss, weights, n, out)
+    return int(np.count_nonzero(np.isnan(out)))
 
 
 def estimate(kind: int, loss: Floats, weights: Floats, out: Floats) -> None:
-    """Write every estimate."""
-    if attempt(kind, loss, weights, out):
+    """Write every estimate, also of a data set whose weights are all 0."""
+    if attempt(kind, loss, weights, out, refuse_zeros=False):
         wide.complete(kind, frozen(loss), frozen(weights), False, out)

@@ -5,18 +5,22 @@ Between two kernels a thread must take the GIL, and may sleep for longer than a 
 
 from typing import NamedTuple
 
+import numpy as np
+
 from iwstats._kernels.cells import CellTable, fill, row_sums
 from iwstats._kernels.estimators import ratios
-from iwstats._kernels.generator import Words
+from iwstats._kernels.generator import Words, seed
 from iwstats._kernels.jit import kernel
 from iwstats._kernels.wide import UNWEIGHTED
 from iwstats.arrays import Floats, Indices
 
 
 class Block(NamedTuple):
-    """Room for one block's points, with the read-only views that the estimators' kernel takes."""
+    """Room for one block's work. `weights` and `loss` are read-only views of `points`."""
 
+    state: Words
     points: Floats
+    sums: Floats
     weights: Floats
     loss: Floats
 
@@ -38,10 +42,13 @@ def estimate_blocks(
     """
     missing = 0
     for b in range(len(streams)):
-        fill(table, key, streams[b], block.points)
+        seed(key, streams[b], block.state)
+        fill(table, block.state, block.points)
         for i in range(len(codes)):
             weights = block.loss if codes[i] == UNWEIGHTED else block.weights
-            missing += ratios(codes[i], block.loss, weights, n, out[i, b])
+            missing += ratios(
+                codes[i], block.loss, weights, n, out[i, b], block.sums, np.bool_(False)
+            )
         if len(table.log_ratios):
             row_sums(block.points[2], n, out[-1, b])
     return missing

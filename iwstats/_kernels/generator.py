@@ -16,7 +16,9 @@ from iwstats.arrays import Floats
 Words = NDArray[np.uint64]
 
 LANES = 128
-WORDS_A_LINE = 8  # of the cache
+# A state holds three words for each lane, then two rounds of output, then the shared counter.
+FIRST, SECOND, _COUNTER = 3 * LANES, 4 * LANES, 5 * LANES
+_WORDS_A_LINE = 8  # of the cache
 _WARM_UP = 12  # rounds thrown away after seeding, as in NumPy
 _ONE_BITS = np.float64(1.0).view(np.uint64)
 
@@ -39,35 +41,24 @@ def _step(state: Words, lane: int, counter: np.uint64) -> np.uint64:
 
 
 @inline
-def advance(state: Words, first: Words, second: Words) -> None:
-    """Write the next two words of every lane. The lanes share the counter at the state's end."""
-    counter = state[3 * LANES]
+def advance(state: Words) -> None:
+    """Write the next two words of every lane, from state[FIRST] and state[SECOND] on."""
+    counter = state[_COUNTER]
     for lane in range(LANES):
-        first[lane] = _step(state, lane, counter)
-        second[lane] = _step(state, lane, counter + np.uint64(1))
-    state[3 * LANES] = counter + np.uint64(2)
-
-
-@inline
-def aligned_words(count: int) -> Words:
-    """An empty array that starts on a cache line, so that no vector straddles two."""
-    room = np.empty(count + WORDS_A_LINE, np.uint64)
-    skip = -np.int64(room.ctypes.data // 8) % WORDS_A_LINE
-    return room[skip : skip + count]
+        state[FIRST + lane] = _step(state, lane, counter)
+        state[SECOND + lane] = _step(state, lane, counter + np.uint64(1))
+    state[_COUNTER] = counter + np.uint64(2)
 
 
 @kernel
-def seed(key: Words, stream: int) -> Words:
-    """The state of a stream. SplitMix64 is one to one, so no two lanes of a key share one."""
-    state = aligned_words(3 * LANES + 1)
+def seed(key: Words, stream: int, state: Words) -> None:
+    """Start a stream. SplitMix64 is one to one, so no two lanes of a key share a state."""
     for i in range(3 * LANES):
         position = np.uint64(stream * LANES + i % LANES)
         state[i] = _splitmix(key[i // LANES] + position * np.uint64(0x9E3779B97F4A7C15))
-    state[3 * LANES] = 1
-    words = aligned_words(2 * LANES)
+    state[_COUNTER] = 1
     for _ in range(_WARM_UP // 2):
-        advance(state, words[:LANES], words[LANES:])
-    return state
+        advance(state)
 
 
 @inline
@@ -97,25 +88,40 @@ def box_muller(first: Words, second: Words, upper: Floats, lower: Floats) -> Non
         upper[lane], lower[lane] = _turned(math.sqrt(upper[lane]), second[lane])
 
 
-@kernel
+@inline
 def fill_normals(state: Words, out: Floats) -> None:
     """Fill an array of a multiple of 2 · LANES numbers with standard normal ones."""
-    words = aligned_words(2 * LANES)
-    first, second = words[:LANES], words[LANES:]
-    for start in range(0, len(out), 2 * LANES):
-        advance(state, first, second)
-        box_muller(first, second, out[start:], out[start + LANES :])
+    for place in range(0, len(out), 2 * LANES):
+        advance(state)
+        box_muller(state[FIRST:], state[SECOND:], out[place:], out[place + LANES :])
 
 
 @inline
 def next_uniform(state: Words) -> float:
     """One number from the first lane, for loops that cannot know how many they will need."""
-    counter = state[3 * LANES]
-    state[3 * LANES] = counter + np.uint64(1)
+    counter = state[_COUNTER]
+    state[_COUNTER] = counter + np.uint64(1)
     return uniform(_step(state, 0, counter))
 
 
+def aligned(count: int) -> Floats:
+    """An empty array that starts on a cache line, so that no vector straddles two."""
+    room = np.empty(count + _WORDS_A_LINE)
+    skip = -(room.ctypes.data // room.itemsize) % _WORDS_A_LINE
+    return room[skip : skip + count]
+
+
 def empty_rows(rows: int, count: int) -> Floats:
-    """Rows of at least `count` numbers, each of whole pairs of rounds and aligned as words are."""
+    """Aligned rows of at least `count` numbers, each of whole pairs of rounds."""
     length = -(-count // (2 * LANES)) * 2 * LANES
-    return aligned_words(rows * length).view(np.float64).reshape(rows, length)
+    return aligned(rows * length).reshape(rows, length)
+
+
+def empty_state() -> Words:
+    return aligned(_COUNTER + 1).view(np.uint64)
+
+
+def start(key: Words, stream: int) -> Words:
+    """The state at the start of a stream."""
+    seed(key, stream, state := empty_state())
+    return state

@@ -1,12 +1,15 @@
 """The decorators that compile every kernel."""
 
+import gc
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 
 from iwstats._kernels import cache
+from iwstats.arrays import Floats
 
 # Kernels pass np.int64(2) for 2, since numba compiles a callee again for each literal.
 Integer = int | np.int64
@@ -17,20 +20,19 @@ _IN_ORDER = {"contract"}
 _REORDERED = {"contract", "reassoc", "nsz"}
 
 
-def _compile(function: Function, fastmath: set[str], **options: bool) -> Any:
-    # Left unset, fastmath and error_model are inherited from the first caller.
-    return numba.njit(
-        function,
-        nogil=True,
-        fastmath=fastmath,
-        error_model="numpy",
-        no_cfunc_wrapper=True,
-        **options,
-    )
+# Left unset, fastmath and error_model are inherited from the first caller. Without numba's
+# runtime a function cannot allocate, and in return it counts no references to arrays, which would
+# cost time both to compile and in a hot loop.
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
 
 
-def _cached(function: Function, fastmath: set[str]) -> Function:
-    compiled = _compile(function, fastmath)
+def _compile(function: Function, **options: Any) -> Function:
+    decorate = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS | options)
+    return cast(Function, decorate(function))
+
+
+def _cached(function: Function, **options: Any) -> Function:
+    compiled: Any = _compile(function, **options)
     if cache.FOLDER:
         # This is what cache=True does, with numba's own class.
         compiled._cache = cache.KernelCache(function)
@@ -39,19 +41,48 @@ def _cached(function: Function, fastmath: set[str]) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile a serial kernel that releases the GIL and keeps the order of its sums."""
-    return _cached(function, _IN_ORDER)
+    return _cached(function, fastmath=_IN_ORDER)
+
+
+def allocating_kernel(function: Function) -> Function:
+    """As `kernel`, for one that makes arrays of its own."""
+    return _cached(function, fastmath=_IN_ORDER, _nrt=True)
 
 
 def reduction(function: Function) -> Function:
     """Compile a kernel whose sums may be reordered, which lets them vectorise."""
-    return _cached(function, _REORDERED)
+    return _cached(function, fastmath=_REORDERED)
 
 
 def inline(function: Function) -> Function:
     """Compile a function into the kernels that call it, so that their loops vectorise."""
-    return cast(Function, _compile(function, _IN_ORDER, forceinline=True))
+    return _compile(function, forceinline=True, fastmath=_IN_ORDER)
 
 
 def inline_reduction(function: Function) -> Function:
     """As `inline`, for a function whose sums may be reordered."""
-    return cast(Function, _compile(function, _REORDERED, forceinline=True))
+    return _compile(function, forceinline=True, fastmath=_REORDERED)
+
+
+def frozen(x: Floats) -> Floats:
+    """A read-only view. numba compiles again for writable input, so kernels are given none."""
+    view = x.view()
+    view.setflags(write=False)
+    return view
+
+
+class _PauseCollector(event.Listener):  # type: ignore[misc]
+    """Compiling makes so many objects that Python's collector would take a sixth of its time."""
+
+    def on_start(self, compiling: Any) -> None:
+        is_ours = isinstance(compiling.data["dispatcher"]._cache, cache.KernelCache)
+        compiling.data["paused"] = is_ours and gc.isenabled()
+        if compiling.data["paused"]:
+            gc.disable()
+
+    def on_end(self, compiling: Any) -> None:
+        if compiling.data.get("paused"):
+            gc.enable()
+
+
+event.register("numba:compile", _PauseCollector())

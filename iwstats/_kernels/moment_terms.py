@@ -3,11 +3,11 @@
 import numpy as np
 
 from iwstats._kernels.elementary import exp
-from iwstats._kernels.jit import kernel
+from iwstats._kernels.jit import allocating_kernel
 from iwstats.arrays import Floats
 
 
-@kernel
+@allocating_kernel
 def moment_terms(
     estimates: Floats, log_ratios: Floats, centre: float, scale: float, skew: float
 ) -> Floats:
@@ -17,13 +17,17 @@ def moment_terms(
     overflow, so the powers are taken of products.
     """
     terms = np.empty((4, len(estimates)))
+    precision = 1.0 / scale
     shrink = 1.0 / max(1.0, abs(skew))
     shrink_root = shrink ** (1 / 3)
+    # The exponential has a loop of its own, since short chains of steps overlap better.
     for i in range(len(estimates)):
-        sixth_root = exp(log_ratios[i] * (1 / 6))
+        terms[0, i] = exp(log_ratios[i] * (1 / 6))
+    for i in range(len(estimates)):
+        sixth_root = terms[0, i]
         cube_root = sixth_root * sixth_root
         ratio = cube_root * cube_root * cube_root
-        d = cube_root * (estimates[i] - centre) / scale
+        d = cube_root * (estimates[i] - centre) * precision
         first = d * cube_root * cube_root
         second = (d * sixth_root) * (d * sixth_root) - ratio
         cube = (d * shrink_root) * (d * shrink_root) * (d * shrink_root)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from iwstats._kernels import elementary
-from iwstats._kernels.jit import Integer, inline, kernel, reduction
+from iwstats._kernels.jit import Integer, allocating_kernel, inline, kernel, reduction
 from iwstats.arrays import Floats
 
 Integers = NDArray[np.int64]
@@ -30,7 +30,7 @@ def _count_above(keys: Integers, count: Integer, level: Integer) -> int:
 @kernel
 def _prune(
     keys: Integers, rows: Integers, count: Integer, size: int, cutoff: Integer
-) -> tuple[int, Integer]:
+) -> tuple[Integer, Integer]:
     """Keep the keys above the (size + 1)-th largest; return their number and that key."""
     low, high, above = cutoff, cutoff, count
     for i in range(count):
@@ -49,11 +49,11 @@ def _prune(
         cutoff = max(cutoff, key if key <= level else 0)
         keys[kept], rows[kept] = key, rows[i]
         kept += np.uint64(key > level)
-    return int(kept), cutoff
+    return np.int64(kept), cutoff
 
 
 @inline
-def _select(weights: Floats, size: int, keys: Integers, rows: Integers) -> tuple[int, Integer]:
+def _select(weights: Floats, size: int, keys: Integers, rows: Integers) -> tuple[Integer, Integer]:
     """Gather the tail in linear time. Weights rank as their bits do, and so are keyed by them."""
     count: Integer = np.int64(0)
     cutoff: Integer = np.int64(0)
@@ -68,7 +68,7 @@ def _select(weights: Floats, size: int, keys: Integers, rows: Integers) -> tuple
 
 
 @reduction
-def _fit(tail: Floats, size: int, quartile: float, work: Floats) -> tuple[float, float]:
+def _fit(tail: Floats, size: Integer, quartile: float, work: Floats) -> tuple[float, float]:
     """The shape and scale of sorted exceedances, the scale in units of their first quartile."""
     y, rate, product, logs = work[0], work[1], work[2], work[3]
     excess = mean = 0.0
@@ -121,7 +121,7 @@ def _quantile(p: float, k: float, scale: float, unit: float) -> float:
     return unit * (scale * g * ratio) * root * root * root
 
 
-@kernel
+@allocating_kernel
 def smooth(weights: Floats, out: Floats, k: Floats, status: Integers) -> None:
     """Fit each line's tail. Unless `out` is empty, write the smoothed tail to its places there."""
     n = weights.shape[1]

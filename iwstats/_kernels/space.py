@@ -11,8 +11,17 @@ import numpy as np
 
 from iwstats._kernels.alias import pick
 from iwstats._kernels.elementary import exp, exp_beside_one, log_of_normal
-from iwstats._kernels.generator import LANES, Words, advance, fill_normals, next_uniform, uniform
-from iwstats._kernels.jit import inline, kernel
+from iwstats._kernels.generator import (
+    FIRST,
+    LANES,
+    SECOND,
+    Words,
+    advance,
+    fill_normals,
+    next_uniform,
+    uniform,
+)
+from iwstats._kernels.jit import allocating_kernel, inline, kernel
 from iwstats.arrays import Floats, Indices
 
 STRIP = 2 * LANES
@@ -102,7 +111,8 @@ def fill_direct(form: Floats, state: Words, strips: Floats, out: Floats) -> None
     """Write the features of source points. A lone strip in `strips` is used over and over."""
     for number in range(out.shape[1] // STRIP):
         strip = strips[number % len(strips)]
-        fill_normals(state, strip.reshape(-1))
+        for row in strip:
+            fill_normals(state, row)
         _write_features(form, strip, out, number * STRIP)
 
 
@@ -138,7 +148,7 @@ def _move(proposal: Proposal, cell: np.uint64, t: float, v: Floats, state: Words
     return score
 
 
-@kernel
+@allocating_kernel
 def _write_log_ratios(proposal: Proposal, out: Floats, start: int) -> None:
     log_weight, score, latent = out[LOG_WEIGHT, start:], out[SCORE, start:], out[LATENT, start:]
     edges, heights, powers = proposal.edges, proposal.heights, proposal.powers
@@ -167,7 +177,7 @@ def _write_log_ratios(proposal: Proposal, out: Floats, start: int) -> None:
         log_ratios[i] = -largest[i] - log_of_normal(total[i])
 
 
-@kernel
+@allocating_kernel
 def fill_boosted(
     form: Floats, proposal: Proposal, state: Words, strips: Floats, out: Floats
 ) -> None:
@@ -176,9 +186,13 @@ def fill_boosted(
     moved, scores, v = np.empty(STRIP, np.int64), np.empty(STRIP), np.empty(strips.shape[1])
     for number in range(out.shape[1] // STRIP):
         strip, start = strips[number % len(strips)], number * STRIP
-        fill_normals(state, strip.reshape(-1))
+        for row in strip:
+            fill_normals(state, row)
         for half in range(0, STRIP, LANES):
-            advance(state, cells[half:], places[half:])
+            advance(state)
+            for lane in range(LANES):
+                cells[half + lane] = state[FIRST + lane]
+                places[half + lane] = state[SECOND + lane]
         count = 0
         for i in range(STRIP):
             cells[i] = pick(proposal.alias, cells[i])

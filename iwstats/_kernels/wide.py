@@ -6,6 +6,7 @@ from iwstats._kernels.jit import kernel
 from iwstats.arrays import Floats
 
 WEIGHTED, UNWEIGHTED, SELF_NORMALIZED, TRUNCATED, CONTROL_VARIATE, EFFECTIVE_SIZE = range(6)
+MEAN_WEIGHT = 6  # only a step of the fast kernels
 
 # m · 2^e as (m, e), with m under 1 in size. Zero has the exponent -inf.
 Wide = tuple[float, float]

@@ -14,7 +14,7 @@ RATE = 1e-8
 
 def normals(stream, rows, count):
     out = generator.empty_rows(rows, count)
-    generator.fill_normals(generator.seed(KEY, stream), out.reshape(-1))
+    generator.fill_normals(generator.start(KEY, stream), out.reshape(-1))
     return out
 
 
@@ -27,16 +27,17 @@ def numpy_words(state, lane, count):
 
 
 def test_every_lane_is_numpys_sfc64_bit_for_bit():
-    state = generator.seed(KEY, 5)
+    state = generator.start(KEY, 5)
     expected = np.array([numpy_words(state, lane, 20) for lane in range(LANES)]).T
     words = np.empty((20, LANES), np.uint64)
-    for first, second in words.reshape(10, 2, LANES):
-        generator.advance(state, first, second)
+    for pair in words.reshape(10, 2 * LANES):
+        generator.advance(state)
+        pair[:] = state[generator.FIRST : generator.SECOND + LANES]
     np.testing.assert_array_equal(words, expected)
 
 
 def test_uniforms_and_normals_follow_from_those_words():
-    state = generator.seed(KEY, 3)
+    state = generator.start(KEY, 3)
     first, second = np.array([numpy_words(state, lane, 2) for lane in range(LANES)]).T
     u, v = ((first >> 12) + 0.5) / 2**52, ((second >> 12) + 0.5) / 2**52
     assert [generator.uniform(word) for word in first] == u.tolist()
@@ -55,7 +56,7 @@ def test_the_extreme_words_give_finite_normals_out_to_eight_and_a_half():
 
 
 def test_no_two_lanes_or_streams_share_a_state():
-    states = np.array([generator.seed(KEY, stream)[:-1] for stream in range(8)])
+    states = np.array([generator.start(KEY, stream)[: 3 * LANES] for stream in range(8)])
     assert len(np.unique(states)) == states.size
 
 
