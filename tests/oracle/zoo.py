@@ -161,14 +161,21 @@ def doubly_robust_on_the_source(loss, weights, x, x_target):
     return np.mean(fitted) + np.mean(weights * (loss - fitted))
 
 
-def classifier_odds(with_prior):
-    def estimator(loss, weights, x, x_target):
-        from sklearn.linear_model import LogisticRegression
+def odds_without_the_prior(loss, weights, x, x_target):
+    from sklearn.linear_model import LogisticRegression
 
-        is_target = np.repeat([0, 1], [len(x), len(x_target)])
-        model = LogisticRegression().fit(features(np.vstack([x, x_target])), is_target)
-        odds = np.exp(model.decision_function(features(x)))
-        return plain(loss, odds * (len(x) / len(x_target) if with_prior else 1))
+    is_target = np.repeat([0, 1], [len(x), len(x_target)])
+    model = LogisticRegression().fit(features(np.vstack([x, x_target])), is_target)
+    return plain(loss, np.exp(model.decision_function(features(x))))
+
+
+def gaussian_ratio(sign):
+    def estimator(loss, weights, x, x_target, axis=-1):
+        def log_density(of):
+            return -0.5 * (x - of.mean(-2, keepdims=True)) ** 2 / of.var(-2, keepdims=True)
+
+        log_ratios = sign * (log_density(x_target) - log_density(x))[..., 0]
+        return np.sum(special.softmax(log_ratios, axis) * loss, axis)
 
     return estimator
 
@@ -237,9 +244,11 @@ SOUND = {
         reweighted(plain, adaptive_harmonic), obeys="consistent loss_scale"
     ),
     "baseline": Specimen(baseline, obeys="unbiased consistent", says="constant baseline of 0.5"),
+    "jackknife": Specimen(jackknife, says="tends to the target risk"),
     "regression": Specimen(regression, obeys="consistent loss_scale"),
     "doubly robust": Specimen(doubly_robust, says="asks for x and x_target, and tends to the t"),
-    "classifier's odds": Specimen(classifier_odds(with_prior=True)),
+    "doubly robust on the source": Specimen(doubly_robust_on_the_source, obeys=""),
+    "Gaussian ratio": Specimen(gaussian_ratio(1), says="tends to the target risk"),
     "by class": Specimen(by_class, obeys="unbiased consistent"),
 }
 
@@ -286,9 +295,10 @@ UNSOUND = {
         "batch",
         says="equals self_normalized, but not",
     ),
+    "squeezed": Specimen(lambda a, weights, axis=-1: np.squeeze(plain(a, weights, axis)), "batch"),
     "no keepdims": Specimen(
         lambda loss, weights, axis=-1: np.sum(loss * weights / weights.sum(axis), axis), "batch"
     ),
-    "doubly robust on the source": Specimen(doubly_robust_on_the_source, "corrects"),
-    "odds without the prior": Specimen(classifier_odds(with_prior=False), "corrects"),
+    "swapped domains": Specimen(gaussian_ratio(-1), "corrects"),
+    "odds without the prior": Specimen(odds_without_the_prior, "corrects"),
 }

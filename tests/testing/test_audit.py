@@ -3,6 +3,7 @@ import warnings
 
 import numpy as np
 import pytest
+from scipy import integrate, stats
 
 from iwstats import estimators, testing
 from iwstats.testing import audit, check_law
@@ -89,8 +90,6 @@ def test_an_estimator_of_one_minibatch_is_not_called_consistent(budget):
 
 @pytest.mark.monte_carlo
 def test_the_limit_is_the_one_that_quadrature_gives(budget):
-    from scipy import integrate, stats
-
     def integrand(x):
         source, target = stats.norm.pdf(x, 0, 1.3), stats.norm.pdf(x)
         mean_loss = 1 + x * x / 4 - x * (2 * stats.norm.cdf(x) - 1)
@@ -99,6 +98,33 @@ def test_the_limit_is_the_one_that_quadrature_gives(budget):
     verdict = check_law(zoo.SOUND["tempered"].function, "consistent", **budget("limit"))
     assert verdict.interval[0] < integrate.quad(integrand, -12, 12)[0] < verdict.interval[1]
     assert "tends to 0.6" in verdict.reason
+
+
+def test_a_clip_too_high_to_sample_is_not_consistent():
+    verdict = check_law(zoo.reweighted(zoo.plain, lambda w: w.clip(max=1e7)), "consistent")
+    assert verdict.outcome == "fail"
+    assert "clipped at 1e+07" in verdict.reason
+
+
+def test_a_law_that_no_data_set_could_test_is_not_said_to_hold():
+    def refuses_whole_weights(loss, weights):
+        assert (weights % 1).any()
+        return zoo.normalized(loss, weights)
+
+    assert check_law(refuses_whole_weights, "repetition").outcome == "inconclusive"
+
+
+@pytest.mark.monte_carlo
+def test_a_noisy_unbiased_estimator_fails_no_more_often_than_stated(budget):
+    def halves(loss, weights, axis=-1):
+        """Each half's mean loss is the other's baseline."""
+        first, second = (part.mean(axis, keepdims=True) for part in np.array_split(loss, 2, axis))
+        baselines = np.where(np.arange(loss.shape[-1]) < (loss.shape[-1] + 1) // 2, second, first)
+        return np.mean(baselines + weights * (loss - baselines), axis)
+
+    seed, runs = budget("halves")["rng"], 20
+    verdicts = [check_law(halves, "unbiased", false_alarm=0.1, rng=seed + i) for i in range(runs)]
+    assert sum(v.outcome == "fail" for v in verdicts) <= stats.binom.isf(1e-8, runs, 0.1)
 
 
 def test_a_sum_is_not_said_to_have_a_limit():

@@ -40,10 +40,7 @@ Claims = Callable[[Subject, Sample, float], Iterator[Claim]]
 def batch(subject: Subject, data: Sample, estimate: float) -> Iterator[Claim]:
     n, estimator = data.loss.size, subject.estimator
     other = _companion(data)
-
-    def again(data: Sample) -> float:
-        subject.estimate(other)
-        return subject.estimate(data)
+    subject.estimate(other)  # between two calls on `data`, to show a memory of earlier calls
 
     def among(count: int, place: int) -> Callable[[Sample], float]:
         def call(data: Sample) -> float:
@@ -52,7 +49,7 @@ def batch(subject: Subject, data: Sample, estimate: float) -> Iterator[Claim]:
 
         return call
 
-    yield Claim(data, "called a second time", data, estimate, call=again)
+    yield Claim(data, "called a second time", data, estimate)
     if not estimator.is_batched:
         return
     alone = estimator.one_at_a_time()
@@ -142,10 +139,8 @@ def loss_scale(subject: Subject, data: Sample, estimate: float) -> Iterator[Clai
 
 def in_range(subject: Subject, data: Sample, estimate: float) -> Iterator[Claim]:
     least, largest = float(data.loss.min()), float(data.loss.max())
-    if estimate < least:
-        yield Claim(data, "", data, least, "at least the smallest loss")
-    if estimate > largest:
-        yield Claim(data, "", data, largest, "at most the largest loss")
+    meaning = "at least the smallest loss" if estimate < least else "at most the largest loss"
+    yield Claim(data, "", data, min(max(estimate, least), largest), meaning)
 
 
 class _Departure(NamedTuple):
@@ -163,30 +158,37 @@ def search(claims: Claims, subject: Subject, with_trend: bool) -> Verdict:
     """
     if claims is not batch and not subject.is_repeatable:
         return Verdict("inconclusive", "one data set gives different estimates from call to call")
-    for count, seen in enumerate(subject.seen, start=1):
-        if found := _departure(claims, subject, seen.data, seen.estimate):
+    tested = 0
+    for seen in subject.seen:
+        listed = _listed(claims, subject, seen.data)
+        tested += bool(listed)
+        if found := _departure(listed, subject):
             small = _simplified(claims, subject, seen.data) or found
             return Verdict(
                 "fail",
                 small.finding + (_at_larger_size(claims, subject, small) if with_trend else ""),
                 expected=small.claim.expected,
                 observed=small.observed,
-                repetitions=count,
+                repetitions=tested,
                 loss=small.claim.data.loss[0],
                 weights=small.claim.data.weights[0],
             )
+    if not tested:
+        return Verdict("inconclusive", "it refuses every data set that would test this law")
     reason = f"no counterexample on data sets of up to {max(subject.costs):,} rows"
-    return Verdict("pass", reason, repetitions=len(subject.seen))
+    return Verdict("pass", reason, repetitions=tested)
 
 
-def _departure(
-    claims: Claims, subject: Subject, data: Sample, estimate: float
-) -> _Departure | None:
+def _listed(claims: Claims, subject: Subject, data: Sample) -> list[Claim]:
+    """None are made of a data set that the estimator refuses."""
     try:
-        listed = list(claims(subject, data, estimate))
+        return list(claims(subject, data, subject.estimate(data)))
     except EstimatorError:
-        return None
-    for claim in listed:
+        return []
+
+
+def _departure(claims: list[Claim], subject: Subject) -> _Departure | None:
+    for claim in claims:
         try:
             observed = float((claim.call or subject.estimate)(claim.variant))
         except EstimatorError as error:
@@ -222,10 +224,7 @@ def _simplified(claims: Claims, subject: Subject, data: Sample) -> _Departure | 
     def departure(data: Sample) -> _Departure | None:
         if data.loss.size < least or not data.weights.any():
             return None
-        try:
-            return _departure(claims, subject, data, subject.estimate(data))
-        except EstimatorError:
-            return None
+        return _departure(_listed(claims, subject, data), subject)
 
     def shows(data: Sample) -> bool:
         nonlocal calls
@@ -240,7 +239,7 @@ def _at_larger_size(claims: Claims, subject: Subject, small: _Departure) -> str:
     if small.observed is None or small.claim.data.loss.size >= ALWAYS_REACHED:
         return ""
     seen = next(each for each in subject.seen if each.data.loss.size == ALWAYS_REACHED)
-    large = _departure(claims, subject, seen.data, seen.estimate)
+    large = _departure(_listed(claims, subject, seen.data), subject)
     if large is None or large.observed is None:
         return ""
     return f"; on {ALWAYS_REACHED} ordinary rows it is {_size(large.claim, large.observed)}"

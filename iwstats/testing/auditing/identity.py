@@ -26,6 +26,7 @@ class Identity(NamedTuple):
     description: str
     formula: Formula | None = None
     name: str | None = None
+    has_fixed_bias: bool = False  # it changes the weights in the same way at every n
 
 
 def identify(subject: Subject, obeys_batch: bool) -> Identity:
@@ -134,7 +135,11 @@ def _variants(subject: Subject) -> Iterator[Identity]:
         for fit in (_clipped, _clipped_by_size, _tempered, _harmonic):
             with suppress(*unfit):
                 for words, reweight in fit(uses):
-                    yield Identity(f"is {base} with {words}", _composed(formula, reweight))
+                    yield Identity(
+                        f"is {base} with {words}",
+                        _composed(formula, reweight),
+                        has_fixed_bias=fit is not _clipped_by_size,
+                    )
     with suppress(*unfit):
         baseline, factor = -estimate((0, 0), (2, 2)), estimate((1, 1), (1, 1))
         if abs(baseline) > _DIFFERENT:

@@ -54,7 +54,7 @@ _TABLE = (
         _exact(exact_laws.order, with_trend=True),
         is_required=True,
         with_inputs=True,
-        designs="a median of means, cross-fitting on fixed folds, resampling with a fixed seed",
+        designs="a median of means, fixed folds, a fixed seed, ties that are broken by position",
     ),
     Law(
         "no_shift",

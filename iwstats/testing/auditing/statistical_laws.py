@@ -10,6 +10,7 @@ from iwstats._engine.calling import EstimatorError
 from iwstats.problems.linear import Problem
 from iwstats.testing.auditing import large_weights
 from iwstats.testing.auditing.data_sets import MILD, STRONG
+from iwstats.testing.auditing.identity import identify
 from iwstats.testing.auditing.means import Bias, Interval, source_risk
 from iwstats.testing.auditing.subject import ALWAYS_REACHED, Subject
 from iwstats.testing.verdict import Outcome, Verdict
@@ -133,25 +134,34 @@ def consistent(means: Means, patience: float) -> Verdict:
     verdict = _on_both_problems(_consistent_on, means, patience)
     if verdict.outcome == "fail":
         return verdict
-    exact = large_weights.find_wrong_limit(means.subject)
-    return verdict if exact is None else exact
+    if (exact := large_weights.find_wrong_limit(means.subject)) is not None:
+        return exact
+    # No data set of a size that can be tried shows the limit of a clip at, say, 1e6.
+    identity = identify(means.subject, obeys_batch=True)
+    if identity.has_fixed_bias:
+        reason = f"it {identity.description} at every n, so it misses the risk wherever that acts"
+        return Verdict("fail", reason)
+    return verdict
 
 
 def _on_both_problems(
     judge: Callable[[Means, Problem, float], Verdict], means: Means, patience: float
 ) -> Verdict:
-    """The mild shift has to settle the law. The strong one is noisier, and can only refute it."""
+    """Both have to pass. But a fitted model is so noisy under the strong shift that there it only
+    has to escape failure."""
     mild = judge(means, MILD, patience)
     if mild.outcome == "fail":
         return mild
+    is_lenient = bool(means.subject.needs)
     try:
-        strong = judge(means, STRONG, 1)
+        strong = judge(means, STRONG, 1 if is_lenient else patience)
     except EstimatorError as error:
         reason = f"{_under(STRONG)} it {error.reason}"
         return Verdict("inconclusive", reason, loss=error.loss, weights=error.weights)
     if strong.outcome == "fail":
         return strong
-    return replace(mild, reason=f"{mild.reason}; {strong.reason}")
+    outcome = mild.outcome if strong or is_lenient else strong.outcome
+    return replace(mild, outcome=outcome, reason=f"{mild.reason}; {strong.reason}")
 
 
 def _unbiased_on(means: Means, problem: Problem, patience: float) -> Verdict:
@@ -231,6 +241,8 @@ def _is_sharp(interval: Interval) -> bool:
 
 def _within(means: Means, bias: Bias) -> str:
     percent = 100 * bias.interval(means.false_alarm).farthest / bias.risk
+    if percent > 100 * _TOLERANCE:
+        return f"its mean is {means.mean(bias)} for a risk of {bias.risk:.4f}"
     return f"its mean is within {np.ceil(10 * percent) / 10:g}% of the risk"
 
 

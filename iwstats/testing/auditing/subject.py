@@ -99,6 +99,7 @@ class Subject:
         if not self.estimator.is_batched:
             return self._route
         try:
+            self.estimator(self._typical)
             together = self.estimator.unchecked(stacked(*(each.data for each in typical)))
         except EstimatorError:
             return self._route
