@@ -15,14 +15,6 @@ from typing import Any
 from iwstats.cli.imports import SourceLoader, fresh_imports
 from iwstats.cli.output import prints_diverted
 
-OURS = (
-    "weighted",
-    "unweighted",
-    "self_normalized",
-    "truncated",
-    "control_variate",
-    "pareto_smoothed",
-)
 Function = Callable[..., Any]
 
 

@@ -201,8 +201,8 @@ def test_a_typing_error_does_not_turn_numbers_into_categories(command, shifted):
 
 def test_a_weight_column_of_both_files_gives_the_target_weights(command, write):
     write("a.csv", csv(loss=LOSS, w=WEIGHTS))
-    write("b.csv", csv(w=2 * WEIGHTS))
-    expected = iwstats.diagnose(LOSS, WEIGHTS, target_weights=2 * WEIGHTS)
+    write("b.csv", csv(w=1.05 * WEIGHTS))
+    expected = iwstats.diagnose(LOSS, WEIGHTS, target_weights=1.05 * WEIGHTS)
     report = command("diagnose a.csv --target b.csv --weight w --json").json
     assert report["interval"] == list(expected.interval)
     assert report["unreached_share"] == expected.unreached_share
