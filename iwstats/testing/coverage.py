@@ -16,7 +16,7 @@ from scipy import stats
 from iwstats import validation
 from iwstats._engine.calling import Estimator, EstimatorError
 from iwstats._engine.pipeline import Pipeline
-from iwstats._engine.sampler import N_TARGET, Sampler
+from iwstats._engine.sampler import Sampler
 from iwstats._engine.scheduling import Workers
 from iwstats._engine.streams import new_key
 from iwstats._engine.tallies import ROUNDING
@@ -40,7 +40,7 @@ def check_coverage(
     *,
     confidence: float = 0.95,
     atol: float = 0.01,
-    n_target: int = N_TARGET,
+    n_target: int | None = None,
     false_alarm: float = 1e-6,
     miss: float = 1e-6,
     rng: Any = 0,
@@ -64,9 +64,7 @@ def check_coverage(
         The coverage that the interval claims.
     atol
         The shortfall that must not pass. The cost goes as 1 / atol².
-    n_target
-        The number of rows of `x_target`.
-    problem, n, false_alarm, miss, rng, max_repetitions, workers, executor
+    problem, n, n_target, false_alarm, miss, rng, max_repetitions, workers, executor
         As in `check_unbiased`.
 
     Examples
@@ -84,7 +82,6 @@ def check_coverage(
         raise ValueError(f"interval must be a function f(loss, weights), not {interval!r}")
     confidence = validation.number("confidence", confidence, above=0, below=1)
     atol = validation.number("atol", atol, above=0, below=confidence)
-    n_target = validation.count("n_target", n_target)
     placer = _Placer(interval, as_problem(problem).risk())
     settings = Settings(
         false_alarm=false_alarm,
@@ -102,12 +99,11 @@ def check_coverage(
             return Verdict("inconclusive", "theory cannot decide the target risk")
         if math.isinf(placer.risk):
             return Verdict("undefined", "the target risk is infinite in this problem")
-        sampler = Sampler.direct(trial.problem, trial.n).supplying((), n_target)
+        sampler = Sampler.direct(trial.problem, trial.n).supplying((), trial.n_target)
         _refuse_other_shapes(trial, sampler)
         return _sequential(trial, sampler, confidence, atol)
 
-    given = None if n_target == N_TARGET else n_target
-    return trial.decide("check_coverage", judge, confidence=confidence, atol=atol, n_target=given)
+    return trial.decide("check_coverage", judge, confidence=confidence, atol=atol)
 
 
 class _Place(IntEnum):

@@ -3,12 +3,11 @@ import warnings
 
 import numpy as np
 import pytest
+import zoo
 from scipy import integrate, stats
 
 from iwstats import estimators, testing
 from iwstats.testing import audit, check_law
-
-import zoo
 
 pytestmark = pytest.mark.needs_jit
 
@@ -229,7 +228,7 @@ def test_the_precision_is_found_unless_it_is_given():
 
     assert check_law(slightly_off, "no_shift", dtype=np.float32)
     assert check_law(slightly_off, "no_shift").outcome == "fail"
-    assert check_law(lambda a, w: round(zoo.plain(a, w), 4), "no_shift").outcome == "fail"
+    assert check_law(lambda a, w: round(zoo.plain(a, w), 2), "no_shift").outcome == "fail"
 
 
 def test_laws_that_need_free_weights_do_not_apply_to_an_estimator_of_x():

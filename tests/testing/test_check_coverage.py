@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from iwstats import Problem, testing
+from iwstats import Population, Problem, testing
 from iwstats.testing import check_coverage
 
 PAPER = Problem.paper()
@@ -67,6 +67,17 @@ def test_the_replay_line_gives_the_verdict_again():
     verdict = check_coverage(normal, PAPER, 8, confidence=0.9, rng=None)
     names = {"testing": testing, "normal": normal, "Problem": Problem, "stats": stats}
     assert eval(verdict.replay, names) == verdict
+
+
+def test_an_interval_gets_the_data_that_it_asks_for_from_a_population():
+    x = np.linspace(0, 1, 50)[:, None]
+    population = Population(x[:, 0], 1 + x[:, 0], x=x)
+
+    def interval(loss, weights, x_target):
+        assert x_target.shape == (400, 1)
+        return x_target.mean() - 0.1, x_target.mean() + 0.1
+
+    assert check_coverage(interval, population, 4, n_target=400)
 
 
 def test_an_open_interval_covers():

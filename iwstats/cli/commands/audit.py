@@ -56,8 +56,7 @@ def audit(
     from iwstats.testing.auditing import running
     from iwstats.testing.auditing.laws import LAWS
 
-    given = {name: value for name, value in rest.items() if value is not None}
-    given |= {"expect": _laws(expect), "allow": _laws(allow)}
+    given = rest | {"expect": _laws(expect), "allow": _laws(allow)}
     with loaded(estimator) as (function,), progress(len(LAWS), "laws") as advance:
         report = running.audit(function, rng=seed, progress=advance, **given)
     if as_json:

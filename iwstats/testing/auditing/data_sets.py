@@ -6,10 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from iwstats._engine.pipeline import Pipeline
-from iwstats._engine.sampler import Sampler
-from iwstats._engine.scheduling import Workers
-from iwstats._engine.streams import new_key
 from iwstats.arrays import Floats
 from iwstats.definitions.sample import Sample
 from iwstats.problems.linear import Problem
@@ -86,18 +82,3 @@ KINDS = (
     Kind("weights up to 1e6", _positive, _up_to(6)),
     Kind("weights up to 1e12", _positive, _up_to(12)),
 )
-
-
-def drawn(sampler: Sampler, random: np.random.Generator) -> Sample:
-    """One data set from a problem, for estimators that ask for x."""
-    return Pipeline(sampler, (), _Whole(), new_key(random), 1).total(Workers(1))
-
-
-class _Whole:
-    """Keeps a run's only data set."""
-
-    def reduce(self, estimates: Sequence[Floats], sample: Sample) -> Sample:
-        return sample
-
-    def merge(self, earlier: Sample, later: Sample) -> Sample:
-        return earlier

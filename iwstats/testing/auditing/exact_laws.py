@@ -172,6 +172,7 @@ def search(claims: Claims, subject: Subject, with_trend: bool) -> Verdict:
                 repetitions=tested,
                 loss=small.claim.data.loss[0],
                 weights=small.claim.data.weights[0],
+                extras={name: getattr(small.claim.data, name)[0] for name in sorted(subject.needs)},
             )
     if not tested:
         return Verdict("inconclusive", "it refuses every data set that would test this law")

@@ -62,7 +62,7 @@ def _differences(subject: Subject, known: Identity) -> Iterator[Seen]:
 
 def _in_part(subject: Subject, ours: Identity) -> Identity | None:
     """One of ours, but for awkward data sets or large ones."""
-    kinds = {}
+    kinds: dict[str, None] = {}
     for seen in _differences(subject, ours):
         n = seen.data.loss.size
         if not kinds and n > TYPICAL_N:

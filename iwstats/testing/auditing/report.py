@@ -68,16 +68,17 @@ class Audit(Verdict):
         return answer.upper() if name in self._unmet() else answer
 
     def _unmet(self) -> list[str]:
-        return [name for name in self.required if not self.laws[name]]
+        return [name for name in self.required if self.laws[name].outcome != "pass"]
 
     def _finding(self, name: str) -> str:
         """Why a law does not hold. `corrects` is a matter of degree, so it always has a figure."""
         verdict = self.laws[name]
-        if verdict.outcome == "undefined" or (verdict and name != "corrects"):
+        if verdict.outcome == "undefined" or (verdict.outcome == "pass" and name != "corrects"):
             return ""
         lines = [_paragraph(f"{name}: {verdict.reason}.", indent="    ")]
         if verdict.loss is not None and verdict.weights is not None:
-            lines.append(f"    {spell_input(verdict.loss, verdict.weights)}")
+            extras = "".join(f", {extra} as in .extras" for extra in verdict.extras)
+            lines.append(f"    {spell_input(verdict.loss, verdict.weights)}{extras}")
         return "\n".join(lines)
 
     def _advice(self) -> list[str]:

@@ -4,12 +4,12 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from iwstats import validation
 from iwstats._engine.calling import Estimator, EstimatorError, EstimatorFunction
 from iwstats._engine.sampler import N_TARGET
-from iwstats._engine.streams import as_generator
+from iwstats.testing.auditing.data_sets import MILD
 from iwstats.testing.auditing.identity import Identity, identify
 from iwstats.testing.auditing.laws import LAWS, Law
 from iwstats.testing.auditing.report import Audit
@@ -17,10 +17,8 @@ from iwstats.testing.auditing.statistical_laws import Means
 from iwstats.testing.auditing.subject import Subject
 from iwstats.testing.precision import FLOAT32, as_precision
 from iwstats.testing.spelling import call
-from iwstats.testing.trial import MAX_N
+from iwstats.testing.trial import Settings, Trial, blame
 from iwstats.testing.verdict import Outcome, Verdict
-
-AnyVerdict = TypeVar("AnyVerdict", bound=Verdict)
 
 # A law that decides the outcome may run this many times as long as one that is only reported.
 _PATIENCE = 16
@@ -32,7 +30,7 @@ def audit(
     expect: Iterable[str] = (),
     allow: Iterable[str] = (),
     dtype: Any = None,
-    n_target: int = N_TARGET,
+    n_target: int | None = None,
     false_alarm: float = 1e-6,
     miss: float = 1e-6,
     rng: Any = 0,
@@ -56,7 +54,7 @@ def audit(
     dtype
         "float64" or "float32": the precision to hold it to. By default, the one that it shows.
     n_target
-        The rows of `x_target` at small n. At large n the target sample grows too.
+        The rows of `x_target` at small n, by default 100. At large n the target sample grows too.
     false_alarm
         The most probability, for the whole audit, that a law which holds is said not to.
     miss
@@ -76,11 +74,17 @@ def audit(
     'is the plain estimator with weights clipped at 100'
     """
     expected, allowed = _names("expect", expect), _names("allow", allow)
-    run = _Run.of(estimator, dtype, n_target, false_alarm, miss, rng)
+    settings = Settings(false_alarm=false_alarm, miss=miss, rng=rng, n_target=n_target)
+    run = _Run(estimator, dtype, settings)
     required = _required(expected, allowed, Estimator(estimator).needs)
     replay = run.replay("audit", expect=list(expected), allow=list(allowed))
     base = Audit(
-        "fail", "", replay=replay, required=required, allowed=allowed, false_alarm=run.false_alarm
+        "fail",
+        "",
+        replay=replay,
+        required=required,
+        allowed=allowed,
+        false_alarm=run.trial.false_alarm,
     )
     laws = {}
     try:
@@ -89,10 +93,10 @@ def audit(
                 verdict = _test(law, means, _PATIENCE if name in required else 1)
                 laws[name] = replace(verdict, replay=run.replay("check_law", name))
                 progress(1)
-            identity = identify(means.subject, bool(laws["batch"]))
+            identity = identify(means.subject, laws["batch"].outcome == "pass")
     except EstimatorError as error:
         untested = dict.fromkeys(LAWS, Verdict("inconclusive", "it was not tested"))
-        return _misbehaved(replace(base, laws=untested), error)
+        return replace(base, **vars(blame(error)) | {"laws": untested, "replay": replay})
     outcome, reason = _outcome({name: laws[name] for name in required})
     subject = means.subject
     precision = ["It was held to the precision of float32."] * (subject.precision == FLOAT32)
@@ -114,7 +118,7 @@ def check_law(
     law: str,
     *,
     dtype: Any = None,
-    n_target: int = N_TARGET,
+    n_target: int | None = None,
     false_alarm: float = 1e-6,
     miss: float = 1e-6,
     rng: Any = 0,
@@ -133,12 +137,13 @@ def check_law(
     ('fail', 1)
     """
     name = validation.choice("law", law, LAWS)
-    run = _Run.of(estimator, dtype, n_target, false_alarm, miss, rng)
+    settings = Settings(false_alarm=false_alarm, miss=miss, rng=rng, n_target=n_target)
+    run = _Run(estimator, dtype, settings)
     try:
         with run.started() as means:
             verdict = _test(LAWS[name], means, _PATIENCE)
     except EstimatorError as error:
-        verdict = _misbehaved(Verdict("fail", ""), error)
+        verdict = blame(error)
     return replace(verdict, replay=run.replay("check_law", name))
 
 
@@ -154,58 +159,39 @@ class Recognition:
 def recognise(estimator: EstimatorFunction, dtype: Any = None) -> Recognition:
     """What an estimator is, without the time that the laws take."""
     try:
-        with _Run.of(estimator, dtype).started() as means:
-            identity = identify(means.subject, bool(_test(LAWS["batch"], means, 1)))
+        with _Run(estimator, dtype, Settings()).started() as means:
+            identity = identify(means.subject, _test(LAWS["batch"], means, 1).outcome == "pass")
     except EstimatorError as error:
         return Recognition(error.reason)
     return Recognition(identity.description, identity.name, means.subject.precision.name)
 
 
-@dataclass(frozen=True)
 class _Run:
-    """The arguments that both functions take, validated."""
+    """The arguments that the functions above share, validated."""
 
-    estimator: EstimatorFunction
-    dtype: str | None
-    n_target: int
-    false_alarm: float
-    miss: float
-    seed: int
-
-    @classmethod
-    def of(
-        cls,
-        estimator: EstimatorFunction,
-        dtype: Any,
-        n_target: int = N_TARGET,
-        false_alarm: float = 1e-6,
-        miss: float = 1e-6,
-        rng: Any = 0,
-    ) -> "_Run":
-        # The replay line needs a seed that can be typed.
-        seed = rng if isinstance(rng, int) and rng >= 0 else as_generator(rng).integers(2**63)
-        return cls(
-            estimator,
-            dtype=None if dtype is None else as_precision(dtype).name,
-            n_target=validation.count("n_target", n_target, most=MAX_N),
-            false_alarm=validation.number("false_alarm", false_alarm, above=0, below=1),
-            miss=validation.number("miss", miss, above=0, below=1),
-            seed=int(seed),
-        )
+    def __init__(self, estimator: EstimatorFunction, dtype: Any, settings: Settings) -> None:
+        self.estimator = estimator
+        self.precision = None if dtype is None else as_precision(dtype)
+        # It samples nothing here, but validates the settings as every other check does.
+        self.trial = Trial([estimator], MILD, 1, settings)
 
     @contextmanager
     def started(self) -> Iterator[Means]:
-        precision = as_precision(self.dtype) if self.dtype else None
+        trial = self.trial
         # Awkward data sets draw warnings, which the caller's filters could turn into exceptions.
         with warnings.catch_warnings(action="ignore"):
-            subject = Subject(self.estimator, self.seed, precision, self.n_target)
-            yield Means(subject, self.false_alarm, self.miss)
+            subject = Subject(self.estimator, trial.seed, self.precision, trial.n_target)
+            yield Means(subject, trial.false_alarm, trial.miss)
 
-    def replay(self, function: str, *arguments: str, **options: list[str]) -> str:
-        n_target = self.n_target != N_TARGET and self.n_target
-        optional = {**options, "dtype": self.dtype, "n_target": n_target}
+    def replay(self, function: str, *arguments: str, **laws: list[str]) -> str:
+        trial = self.trial
+        optional = {
+            **laws,
+            "dtype": self.precision.name if self.precision else None,
+            "n_target": None if trial.n_target == N_TARGET else trial.n_target,
+        }
         given = {name: value for name, value in optional.items() if value}
-        rates = {"false_alarm": self.false_alarm, "miss": self.miss, "rng": self.seed}
+        rates = {"false_alarm": trial.false_alarm, "miss": trial.miss, "rng": trial.seed}
         return call(f"testing.{function}", self.estimator, *arguments, **given, **rates)
 
 
@@ -243,15 +229,10 @@ def _test(law: Law, means: Means, patience: float) -> Verdict:
     return law.test(means, patience)
 
 
-def _misbehaved(verdict: AnyVerdict, error: EstimatorError) -> AnyVerdict:
-    reason = f"the estimator {error.reason}"
-    return replace(verdict, reason=reason, loss=error.loss, weights=error.weights)
-
-
 def _outcome(required: dict[str, Verdict]) -> tuple[Outcome, str]:
     if broken := [name for name, verdict in required.items() if verdict.outcome == "fail"]:
         return "fail", f"it breaks {', '.join(broken)}"
-    if unsettled := [name for name, verdict in required.items() if not verdict]:
+    if unsettled := [name for name, verdict in required.items() if verdict.outcome != "pass"]:
         return "inconclusive", f"the audit could not settle {', '.join(unsettled)}"
     return "pass", f"it obeys {', '.join(required)}" if required else "no law was required"
 
@@ -259,6 +240,6 @@ def _outcome(required: dict[str, Verdict]) -> tuple[Outcome, str]:
 def _describe(identity: Identity, laws: dict[str, Verdict], means: Means) -> str:
     if means.is_at_source_risk():
         return f"{identity.description}, and tends to the source risk: the weights have no effect"
-    if identity.formula is None and laws["consistent"]:
+    if identity.formula is None and laws["consistent"].outcome == "pass":
         return f"{identity.description}, and tends to the target risk"
     return identity.description

@@ -160,7 +160,7 @@ def _on_both_problems(
         return Verdict("inconclusive", reason, loss=error.loss, weights=error.weights)
     if strong.outcome == "fail":
         return strong
-    outcome = mild.outcome if strong or is_lenient else strong.outcome
+    outcome = mild.outcome if strong.outcome == "pass" or is_lenient else strong.outcome
     return replace(mild, outcome=outcome, reason=f"{mild.reason}; {strong.reason}")
 
 

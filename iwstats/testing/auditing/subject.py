@@ -1,17 +1,18 @@
 """The estimator under audit: how to call it, on which sizes, and to what precision."""
 
 import time
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from iwstats._engine.calling import ChangedInput, Estimator, EstimatorError, EstimatorFunction
-from iwstats._engine.sampler import N_TARGET, Sampler
+from iwstats._engine.sampler import N_TARGET
 from iwstats.definitions.sample import Sample
-from iwstats.testing.auditing.data_sets import KINDS, MILD, SIZES, Kind, drawn, stacked
-from iwstats.testing.precision import FLOAT32, FLOAT64, Precision
+from iwstats.testing.auditing.data_sets import KINDS, MILD, SIZES, Kind, stacked
+from iwstats.testing.float32 import working_precision
+from iwstats.testing.precision import Precision
+from iwstats.testing.trial import Settings, Trial
 
 RTOL = 1e-6  # of the size of the terms, so that a guard in a denominator is no fault
 TYPICAL_N = 32  # every estimator of losses and weights has to take this many rows
@@ -65,7 +66,7 @@ class Subject:
         self.first_call = time.perf_counter() - start
         self.costs = self._time_sizes(self._find_least_size())
         self.seen = self._try_data_sets()
-        self.precision = precision or self._find_precision()
+        self.precision = precision or working_precision(self._route, self._typical)
 
     def estimate(self, data: Sample) -> float:
         """The estimate on one data set."""
@@ -111,7 +112,8 @@ class Subject:
         # A stream for each data set, so that leaving some out does not change the others.
         random = np.random.default_rng([self.seed, KINDS.index(kind), n])
         if self.needs:
-            return drawn(Sampler.direct(MILD, n).supplying(self.needs, self.n_target), random)
+            settings = Settings(rng=random, n_target=self.n_target)
+            return Trial([self.estimator.function], MILD, n, settings).example()
         return kind.draw(random, n)
 
     def _find_route(self) -> Estimator:
@@ -185,21 +187,3 @@ class Subject:
         if n <= TYPICAL_N and not self.needs:
             return len(KINDS)
         return int(_SECONDS_A_SIZE / max(cost, 1e-9))
-
-    def _find_precision(self) -> Precision:
-        """float32 if it rounds its losses, its weights or its results to that type."""
-        results = np.array([each.estimate for each in self.seen])
-        with np.errstate(over="ignore"):
-            is_rounded = np.array_equal(results, results.astype(np.float32))
-        # Rounding to whole numbers, say, would look the same, but would also hide a small nudge.
-        for column in ("loss", "weights"):
-            if self._notices(column, 1e-4) and (is_rounded or not self._notices(column, 1e-9)):
-                return FLOAT32
-        return FLOAT64
-
-    def _notices(self, column: str, nudge: float) -> bool:
-        data = FLOAT32.fit(self._typical)
-        values = getattr(data, column)
-        # Uneven, since scaling all of the weights may change nothing.
-        factors = 1 + nudge * (data.loss > np.median(data.loss))
-        return self.estimate(replace(data, **{column: values * factors})) != self.estimate(data)
