@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+import iwstats
+from iwstats.cli.main import iwstats as commands
 from iwstats.cli.main import main
 
 pytestmark = pytest.mark.needs_jit
@@ -67,3 +69,17 @@ def test_the_examples_run_as_shown(page, tmp_path, monkeypatch, capfd):
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("package", [iwstats, iwstats.testing], ids=lambda each: each.__name__)
+def test_the_api_reference_has_every_public_name(package):
+    page = (ROOT / "docs/reference/api.md").read_text("utf-8")
+    names = [f"{package.__name__}.{name}" for name in package.__all__]
+    assert [name for name in names if not re.search(rf"::: {name}\b", page)] == []
+
+
+def test_the_command_line_reference_has_every_option():
+    page = (ROOT / "docs/reference/command-line.md").read_text("utf-8")
+    options = [each for command in commands.commands.values() for each in command.params]
+    flags = [option.opts[0] for option in options if option.param_type_name == "option"]
+    assert [flag for flag in flags if not re.search(f"`{flag}[` ]", page)] == []
