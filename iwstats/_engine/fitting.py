@@ -59,7 +59,8 @@ class Spans(Columns):
     def nodes(self) -> Floats:
         """The ends lie just inside, so that a jump at an edge belongs to neither cell."""
         inset = np.minimum(2 * self.resolution + 1e-14 * self.width, self.width / 4)
-        return np.clip(self.left + NODES * self.width, self.left + inset, self.right - inset)
+        nodes = self.left + NODES * self.width
+        return np.asarray(np.clip(nodes, self.left + inset, self.right - inset))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from iwstats._engine import tilts
 from iwstats._engine.drawer import Drawer, Points, Urn
 from iwstats._engine.streams import Stream
-from iwstats._kernels import generator, space
+from iwstats._kernels import generator, space, tilted
 from iwstats._kernels.space import CURVATURE, LATENT, LOG_RATIO, LOG_WEIGHT, SCORE, STRIP
 from iwstats.arrays import Floats
 from iwstats.definitions.domains import Gaussian
@@ -64,7 +64,7 @@ class GaussianDrawer(Drawer):
 
 
 class GaussianUrn(Urn):
-    def __init__(self, drawer: GaussianDrawer, proposal: space.Proposal | None = None) -> None:
+    def __init__(self, drawer: GaussianDrawer, proposal: tilted.Proposal | None = None) -> None:
         self.drawer, self.proposal = drawer, proposal
         self.work, self.is_boosted = drawer.dimension + 1, proposal is not None
 
@@ -74,7 +74,10 @@ class GaussianUrn(Urn):
         kept = features.shape[1] // STRIP if with_inputs else 1
         strips = generator.empty_rows(kept * self.work, STRIP).reshape(kept, self.work, STRIP)
         if self.proposal:
-            space.fill_boosted(drawer.form, self.proposal, state, strips, features)
+            room = tilted.Room.empty(self.proposal, self.work)
+            tilted.fill_boosted(
+                drawer.form, self.proposal, state, strips, room, features, with_inputs
+            )
         else:
             space.fill_direct(drawer.form, state, strips, features)
         space.to_weights_and_margins(features, drawer.gain)

@@ -12,7 +12,8 @@ import numpy as np
 
 from iwstats._engine import proposal
 from iwstats._engine.line import Line
-from iwstats._kernels.space import CURVATURE, LATENT, LOG_WEIGHT, SCORE, Conditionals
+from iwstats._kernels.space import CURVATURE, LATENT, LOG_WEIGHT, SCORE
+from iwstats._kernels.tilted import Conditionals
 from iwstats.arrays import Floats
 from iwstats.definitions.losses import Loss
 
@@ -98,8 +99,13 @@ class Tilt:
         distance = score - self.form[SCORE, -1]
         return np.asarray(constant + distance * (linear + distance * quadratic))
 
+    @property
+    def bulk(self) -> tuple[float, float]:
+        """The score's mean and standard deviation under the source."""
+        return float(self.form[SCORE, -1]), float(np.linalg.norm(self.form[SCORE, :-1]))
+
     def line(self, loss: Loss, gain: float) -> Line:
-        centre, spread = self.form[SCORE, -1], float(np.linalg.norm(self.form[SCORE, :-1]))
+        centre, spread = self.bulk
         return Line(
             self.log_density,
             self.log_density,

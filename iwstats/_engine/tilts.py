@@ -10,7 +10,7 @@ from iwstats._engine import proposal, tabulation
 from iwstats._engine.fitting import MIDDLE, Cells
 from iwstats._engine.tabulation import SOURCE, Integrand
 from iwstats._engine.tilt import Tilt
-from iwstats._kernels import space
+from iwstats._kernels import tilted
 from iwstats._kernels.alias import alias_table
 from iwstats._kernels.space import CURVATURE, LOG_WEIGHT, MAX_LOG_WEIGHT
 from iwstats.arrays import Floats
@@ -19,6 +19,8 @@ from iwstats.definitions.losses import Loss
 _RUNGS = (0.4, 0.8)  # the mean log weights of the ladder's tilts, as shares of its top
 _HIGHEST_POWER = 1e6  # past it, rounding takes the digits of a tilt's density
 _NO_DENSITY = -1e300  # finite, so that differences of logarithms are never NaN
+_GUIDED = np.array([-6.0, 6.0])  # the spreads of the score within which a search is quick
+_GUIDE_STEPS = 4096
 _ENDLESS = (-np.inf, np.inf)
 
 
@@ -90,7 +92,7 @@ def _power_for(form: Floats, log_weight: float) -> float | None:
 
 
 @np.errstate(divide="ignore")
-def mixture(parts: list[TiltCells], share: float) -> space.Proposal:
+def mixture(parts: list[TiltCells], share: float) -> tilted.Proposal:
     """The proposal that gives this share of the points to the wide distribution."""
     wide = share * proposal.normalized(np.concatenate([part.wide for part in parts]))
     tilts = np.repeat(np.arange(len(parts)), [len(part.wide) for part in parts])[wide > 0]
@@ -99,31 +101,38 @@ def mixture(parts: list[TiltCells], share: float) -> space.Proposal:
     rest = 1 - wide.sum()
 
     edges = np.union1d(cells.left, cells.right)
-    # The last column is the source itself, a tilt of power 0.
-    heights = np.full((len(edges) + 1, 2, len(parts) + 1), _NO_DENSITY)
-    heights[..., -1] = np.log(rest)
+    # The last row is the source itself, a tilt of power 0.
+    heights = np.full((len(parts) + 1, len(edges) + 1, 2), _NO_DENSITY)
+    heights[-1] = np.log(rest)
     first, stop = np.searchsorted(edges, [cells.left, cells.right], side="right")
     counts = stop - first
     cell = np.repeat(np.arange(len(counts)), counts)
     interval = first[cell] + np.arange(len(cell)) - (np.cumsum(counts) - counts)[cell]
     side = (cells.label > 0).astype(int)
-    heights[interval, side[cell], tilts[cell]] = (np.log(wide) - cells.log_mass)[cell]
+    heights[tilts[cell], interval, side[cell]] = (np.log(wide) - cells.log_mass)[cell]
 
     def after_source(values: Floats) -> Floats:
         return np.ascontiguousarray(np.insert(values, 0, 0, axis=0))
 
-    padding = 2 ** len(edges).bit_length() - 1 - len(edges)
-    return space.Proposal(
+    centre, spread = parts[0].tilt.bulk
+    grid, step = np.linspace(*(centre + spread * _GUIDED), _GUIDE_STEPS, retstep=True)
+    # A hundredth of a step covers the rounding of a point's position.
+    guide = np.searchsorted(edges, grid - step / 100)
+    guide[0] = 0
+    return tilted.Proposal(
         alias=alias_table(np.append(rest, wide)),
         tilts=np.append(0, tilts),
         labels=after_source(cells.label),
         cubics=after_source(cells.x.T),
         ends=after_source(np.column_stack([cells.left, np.nextafter(cells.right, -np.inf)])),
-        conditionals=space.Conditionals(
+        conditionals=tilted.Conditionals(
             *map(np.array, zip(*(p.tilt.law for p in parts), strict=True))
         ),
         thresholds=np.array([part.tilt.threshold for part in parts]),
         powers=np.array([*(part.tilt.power for part in parts), 0.0]),
-        edges=np.pad(edges, (0, padding), constant_values=np.inf),
-        heights=heights,
+        edges=np.append(edges, np.inf),
+        heights=heights.reshape(len(heights), -1),
+        guide=guide,
+        guide_start=grid[0],
+        guide_step=float(step),
     )

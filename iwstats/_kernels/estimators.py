@@ -54,7 +54,13 @@ def _sum_rows(
 
 @kernel
 def ratios(
-    kind: int, loss: Floats, weights: Floats, n: int, out: Floats, sums: Floats, refuse_zeros: bool
+    kind: int,
+    loss: Floats,
+    weights: Floats,
+    n: int,
+    out: Floats,
+    sums: Floats,
+    refuse_zeros: bool | np.bool_,
 ) -> int:
     """The estimates that need only Σwℓ and Σw. With `refuse_zeros`, Σw must be above 0.
 

@@ -88,7 +88,7 @@ def box_muller(first: Words, second: Words, upper: Floats, lower: Floats) -> Non
         upper[lane], lower[lane] = _turned(math.sqrt(upper[lane]), second[lane])
 
 
-@inline
+@kernel
 def fill_normals(state: Words, out: Floats) -> None:
     """Fill an array of a multiple of 2 · LANES numbers with standard normal ones."""
     for place in range(0, len(out), 2 * LANES):
