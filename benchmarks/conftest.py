@@ -1,4 +1,4 @@
-"""Prints the timings as the tables of docs/speed.md."""
+"""Prints the timings as the tables of docs/methods/speed.md."""
 
 from collections import defaultdict
 
@@ -22,7 +22,14 @@ def pytest_terminal_summary(terminalreporter, config):
             (_, ours), *others = sides.items()
             ratios = "; ".join(f"{side} {time / ours:,.1f}" for side, time in others)
             missed = floor and others and others[0][1] / ours < floor
-            lines.append([name, duration(ours), ratios, f"{floor}{' MISSED' if missed else ''}"])
+            lines.append(
+                [
+                    name,
+                    duration(ours),
+                    ratios,
+                    f"{floor:.2g}{' MISSED' if missed else ''}" if floor else "",
+                ]
+            )
         terminalreporter.line("")
         for line in lines:
             terminalreporter.line(f"| {' | '.join(line[: len(head)])} |")

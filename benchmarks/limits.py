@@ -13,8 +13,8 @@ import iwstats
 from iwstats import estimators
 from iwstats import testing
 problem = iwstats.Problem.paper()
-for estimator in estimators.KERNELS:
-    iwstats.simulate(problem, 32, 100_000, estimator)
+for name in "weighted unweighted self_normalized truncated control_variate pareto_smoothed".split():
+    iwstats.simulate(problem, 32, 100_000, getattr(estimators, name))
 iwstats.empirical_moments([1, 2, 4])
 testing.check_unbiased(estimators.weighted, problem, 8)
 """
@@ -48,6 +48,7 @@ def main():
             "simulate -n 1e8 --repetitions 1",
             "simulate -n 1e8 --repetitions 1 --estimator truncated",
             "check weighted",
+            "audit self_normalized",
             "compare weighted weighted",
             "diagnose million.csv",
             "claims",

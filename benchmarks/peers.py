@@ -4,8 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
-
-from iwstats._kernels import generator
+from scipy import special
 
 BLOCK = 2**14  # the quickest power of two here
 LOSSES = {
@@ -42,7 +41,63 @@ def _direct(problem):
         signal += problem.slope * x
         margin = np.copysign(problem.theta, signal, out=signal)
         margin *= x
-        return margin, np.exp(weights, out=weights), None
+        return margin, np.exp(weights, out=weights)
+
+    return draw
+
+
+def _family(draw_points, log_weight):
+    """A loop for two domains, with the source's generator and the log weight in closed form."""
+
+    def kind(problem):
+        def draw(rng, shape):
+            x = draw_points(rng, shape)
+            signal = rng.standard_normal(shape)
+            signal += problem.slope * x
+            margin = np.copysign(problem.theta, signal, out=signal)
+            margin *= x
+            return margin, np.exp(log_weight(x))
+
+        return draw
+
+    return kind
+
+
+_T5 = special.gammaln(3) - special.gammaln(2.5) - np.log(5 * np.pi) / 2
+# Each is written for the problem of the same name in cases_engine.py.
+FAMILIES = {
+    "Student t": _family(
+        lambda rng, shape: rng.standard_t(5, shape),
+        lambda x: 3 * np.log1p(x * x / 5) - x * x / 2 - (np.log(2 * np.pi) / 2 + _T5),
+    ),
+    "Laplace": _family(
+        lambda rng, shape: rng.laplace(0, 0.8, shape), lambda x: np.abs(x) / 4 + np.log(0.8)
+    ),
+    "gamma": _family(
+        lambda rng, shape: rng.standard_gamma(2, shape),
+        lambda x: np.log(x) / 2 - special.gammaln(2.5),
+    ),
+    "exponential": _family(
+        lambda rng, shape: rng.standard_exponential(shape), lambda x: x / 11 - np.log(1.1)
+    ),
+}
+
+
+def rejection(problem):
+    """Half of the points from each class, under a flat envelope, for zero means."""
+    _, std, a, _, c = _line(problem)
+    grid = np.linspace(0, 1, 1001)
+    height = 1.001 * (np.exp(-grid * grid / 2) * special.ndtr(problem.slope * std * grid)).max()
+
+    def draw(rng, shape):
+        count, accepted = shape[0] * shape[1], []
+        while sum(map(len, accepted)) < count:
+            z, level = rng.uniform(-8.5, 8.5, BLOCK), rng.uniform(0, height, BLOCK)
+            level *= np.exp(z * z / 2)
+            z, level = z[level < 1], level[level < 1]
+            accepted.append(z[level < special.ndtr(problem.slope * std * z)])
+        x = std * np.concatenate(accepted)[:count].reshape(shape)
+        return problem.theta * x, np.exp(a * x * x + c)
 
     return draw
 
@@ -58,40 +113,22 @@ def _space(problem):
         score, signal = (z @ forms).T
         weights = np.exp(np.square(z, out=z) @ curvature + np.log(variances).sum() / 2)
         margin = score * np.sign(signal + rng.standard_normal(len(z)))
-        return margin.reshape(shape), weights.reshape(shape), None
+        return margin.reshape(shape), weights.reshape(shape)
 
     return draw
 
 
-def _boosted(problem, wide=2.5):
-    """A wide normal component with fair-coin labels, for a source of zero mean."""
-    _, std, a, _, c = _line(problem)
-
-    def draw(rng, shape):
-        share = 1 / (shape[1] + 1)
-        chosen = rng.random(shape) < share
-        x = rng.standard_normal(shape) * np.where(chosen, wide, std)
-        signal, square = problem.slope * x, x * x
-        noise = rng.standard_normal(shape) - chosen * signal
-        odds = square * (0.5 / std**2 - 0.5 / wide**2) - signal * (noise + signal / 2)
-        ratios = 1 / (1 - share + share * std / wide * np.exp(odds)).prod(axis=1)
-        return np.copysign(problem.theta, signal + noise) * x, np.exp(a * square + c), ratios
-
-    return draw
-
-
-def numpy_loop(problem, n, repetitions, estimator=dot_mean, sampler="direct", seed=0):
-    """One thread, SFC64, float64, in blocks that stay in the cache."""
-    kind = _boosted if sampler == "tail_boosted" else _direct if problem.dimension == 1 else _space
+def numpy_loop(problem, n, repetitions, estimator=dot_mean, kind=None, seed=0):
+    """One thread, SFC64, float64, in blocks that stay in the cache. By default, for Gaussians."""
+    kind = kind or (_direct if problem.dimension == 1 else _space)
     draw, rng = kind(problem), np.random.Generator(np.random.SFC64(seed))
     rows, sums = max(1, BLOCK // n // (problem.dimension // 2 + 1)), np.zeros(4)
     for start in range(0, repetitions, rows):
-        margin, weights, ratios = draw(rng, (min(rows, repetitions - start), n))
+        margin, weights = draw(rng, (min(rows, repetitions - start), n))
         estimates = estimator(LOSSES[problem.loss](margin), weights)
-        first = estimates if ratios is None else ratios * estimates
-        second = first * estimates
+        second = estimates * estimates
         under = np.count_nonzero(estimates < 0.76)
-        sums += first.sum(), second.sum(), np.einsum("i,i", second, estimates), under
+        sums += estimates.sum(), second.sum(), np.einsum("i,i", second, estimates), under
     return sums[0] / repetitions
 
 
@@ -123,12 +160,12 @@ def jax_loop(problem, n, repetitions):
     return float(_jax_function(problem, n, repetitions)()[0])
 
 
-def random_bits(problem, n, repetitions):
-    """The limit: our generator's two words a point, on two threads, and nothing else."""
-
-    def words(seed):
-        for block in range(n * repetitions // 2**17):
-            generator.uniforms(np.array([seed, 1, 2], np.uint64), block, 2**17)
-
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(words, (0, 1)))
+def choice_loop(population, n, repetitions):
+    """Rows of a population, by `Generator.choice`."""
+    rng, terms = np.random.Generator(np.random.SFC64(0)), population.weights * population.loss
+    # choice sums the probabilities anew on each call, so a large table needs large blocks.
+    rows, total = max(BLOCK, len(terms)) // n, 0.0
+    for start in range(0, repetitions, rows):
+        shape = min(rows, repetitions - start), n
+        total += terms[rng.choice(len(terms), shape, p=population.probabilities)].mean(axis=1).sum()
+    return total / repetitions

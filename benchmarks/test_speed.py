@@ -1,13 +1,16 @@
 """Times each side of each case. With --benchmark-disable, runs them once on small inputs."""
 
 import importlib.util
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from cases import TABLES
-
 SMALL = 2**-7
+TABLES = {
+    path.stem.removeprefix("cases_"): importlib.import_module(path.stem).CASES
+    for path in sorted(Path(__file__).parent.glob("cases_*.py"))
+}
 SIDES = [
     pytest.param(table, case, side, id=f"{table}-{case.name}-{side}".replace("`", ""))
     for table, cases in TABLES.items()
