@@ -13,14 +13,14 @@ import numpy as np
 from scipy import special
 
 from iwstats.arrays import Floats
-from iwstats.definitions.problem import UndecidedError
 from iwstats.theory.lattice import Lattice, Lattices, Spectrum
 from iwstats.theory.listing import Grid, list_sums
 from iwstats.theory.segments import Atoms, Law, Segments
 from iwstats.theory.sums import Sum
 
 _HEAVY = 1e-5  # a lighter sum can be smeared within the stated accuracy
-_FAINT = 1e-13  # light sums that tie can add up to a heavy one, so a second list goes this far
+_FAINT = 1e-13  # the floor of lists that should leave out next to nothing
+_CUT_CHANCES = (1e-4, 1e-3, 3e-3, 1e-2, 1e-1)
 _FEW_SUMS = 100_000
 _NEGLIGIBLE = 1e-6
 # Neighbouring values share a segment, up to this mass and this relative width.
@@ -125,12 +125,54 @@ class _PartlyListed(Sum):
         return self._rest.cdf(sums)
 
     def cdf(self, sums: Floats, edges: Floats) -> Floats:
-        try:
-            return super().cdf(sums, edges)
-        except UndecidedError:
-            if self.floor == _FAINT:
-                raise
-            return self._deeper.cdf(sums, edges)
+        out = super().cdf(sums, edges)
+        for method in self._with_low_tail_cut, self._by_halves, self._with_longer_list:
+            if (undecided := np.isnan(out)).any():
+                out[undecided] = method(sums[undecided], edges[undecided])
+        return out
+
+    def _by_halves(self, sums: Floats, edges: Floats) -> Floats:
+        """The sums of half the terms may be few enough to list, where the whole sums are not."""
+        one, other = self._halves
+        if one.total * other.total < 1 - _HEAVY:
+            return np.full(len(sums), np.nan)
+        return np.array([one.mass @ other.under(edge - one.values) for edge in edges])
+
+    def _with_longer_list(self, sums: Floats, edges: Floats) -> Floats:
+        """Light sums that tie can add up to a heavy atom."""
+        return Sum.cdf(self._deeper, sums, edges)
+
+    @cached_property
+    def _halves(self) -> list[Atoms]:
+        counts = self.n // 2, self.n - self.n // 2
+        lists = {
+            count: list_sums(self.law.atoms, count, _FAINT, whole=False) for count in {*counts}
+        }
+        return [lists[count] for count in counts]
+
+    def _with_low_tail_cut(self, sums: Floats, edges: Floats) -> Floats:
+        """A rare term far below the rest stretches the lattices. Raising it to some cut changes
+        a sum's side only if the other terms make up for that cut."""
+        out = np.full(len(sums), np.nan)
+        for cut, chance, raised in self._cuts:
+            undecided = np.flatnonzero(np.isnan(out))
+            others = sums[undecided] - cut
+            error = chance * (1 - Sum.cdf(raised, others, others))
+            sound = undecided[error < _HEAVY]
+            out[sound] = Sum.cdf(raised, sums[sound], edges[sound])
+        return out
+
+    @cached_property
+    def _cuts(self) -> list[tuple[float, float, Sum]]:
+        """Cuts, the chance that a sum holds a term under each, and the sum with those raised."""
+        values, mass = self.law.atoms.values, self.law.atoms.mass
+        chances, found = self.n * mass.cumsum(), []
+        for i in np.unique(np.searchsorted(chances, _CUT_CHANCES))[::-1]:
+            if i and values[i] < 0:
+                raised = Atoms(values[i:], np.append(mass[: i + 1].sum(), mass[i + 1 :]))
+                total = _PartlyListed(DiscreteLaw(raised), self.n, _HEAVY)
+                found.append((values[i], chances[i - 1], total))
+        return found
 
     @cached_property
     def _deeper(self) -> Sum:
@@ -153,7 +195,7 @@ class _Unlisted(Lattices):
     by much more than that makes them cancel.
     """
 
-    agreed, accepted = 1.5e-5, 6e-5
+    agreed, accepted = 1.5e-5, 5e-5
     headroom = 1.5
 
     def __init__(self, law: Law, n: int, listed: Atoms) -> None:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from iwstats import validation
 from iwstats.arrays import Floats
-from iwstats.definitions.problem import ShiftProblem, as_problem
+from iwstats.definitions.problem import ShiftProblem, UndecidedError, as_problem
 from iwstats.theory.formulas import target_risk
 from iwstats.theory.segments import SAME
 
@@ -21,6 +21,7 @@ _BRACKETS = (0, *(10**k for k in range(8)))
 _BITS = 2 ** np.arange(62, -1, -1)
 _NO_SUM = 1e295  # no estimate is this large, and n times it fits in float64
 _PDF_WINDOW = 1e-3
+_STEP_WIDTH = 1e-3
 _MASS_ROUNDING = 1e-13
 _CANCELLATION = 1e-14  # of the size of terms of both signs, in their sum
 # How far a search for the least n looks at each size, by what one size costs.
@@ -54,6 +55,9 @@ class SamplingDistribution:
         return _elementwise(self._ppf, "q", q)
 
     def _cdf(self, t: Floats, *, strict: bool = False) -> Floats:
+        return _decided(self._cdf_or_nan(t, strict=strict))
+
+    def _cdf_or_nan(self, t: Floats, *, strict: bool = False) -> Floats:
         (least, greatest), slack = self._support, self._slack(t)
         edges = t - slack if strict else np.nextafter(t + slack, np.inf)
         out = np.asarray(t > np.minimum(greatest + slack, _NO_SUM), dtype=np.float64)
@@ -62,9 +66,9 @@ class SamplingDistribution:
         return out.clip(0, 1)
 
     def _pdf(self, t: Floats) -> Floats:
-        sums = self.n * t
+        sums = self.n * t.clip(-_NO_SUM, _NO_SUM)
         step = _PDF_WINDOW * (sums - self._sum.start)
-        rise = self._sum.smooth_cdf(sums + step) - self._sum.smooth_cdf(sums - step)
+        rise = _decided(self._sum.smooth_cdf(sums + step) - self._sum.smooth_cdf(sums - step))
         return np.asarray(np.fmax(self.n * rise / (2 * step), 0))
 
     def _ppf(self, q: Floats) -> Floats:
@@ -73,13 +77,18 @@ class SamplingDistribution:
         start, bits = self._sum.start / self.n, np.zeros(len(q), np.int64)
         # Floats are ordered as their bits are, so this bisects over all scales at once.
         for bit in _BITS:
-            bits += bit * (self._cdf(start + (bits + bit - 1).view(float)) < q - _MASS_ROUNDING)
+            probes = start + (bits + bit - 1).view(float)
+            masses = self._cdf_or_nan(probes)
+            # A step too steep to resolve is narrow, so the mass just past it serves.
+            if (steep := np.isnan(masses)).any():
+                masses[steep] = self._cdf(probes[steep] + _STEP_WIDTH * (probes[steep] - start))
+            bits += bit * (masses < q - _MASS_ROUNDING)
         t = start + bits.view(float)
         # The CDF counts an atom from just under it.
         atoms = np.append(self._sum.atoms.values / self.n, np.inf)
         next_atom = atoms[np.searchsorted(atoms, t)]
         t = np.where(next_atom - t <= 3 * self._slack(t), next_atom, t)
-        return np.select([q == 0, q == 1], self._support, t)
+        return np.select([q == 0, q == 1], self._support, t) + 0.0  # not -0.0
 
     def _slack(self, t: Floats) -> Floats:
         """An estimate this near to t ties with it."""
@@ -161,6 +170,14 @@ def _elementwise(function: Callable[[Floats], Floats], name: str, values: ArrayL
         raise ValueError(f"{name} must be a number, not NaN")
     out = function(values.ravel()).reshape(values.shape)
     return out if out.ndim else float(out)
+
+
+def _decided(values: Floats) -> Floats:
+    if np.isnan(values).any():
+        raise UndecidedError(
+            "the distribution cannot be decided where it rises so steeply: use iwstats.simulate"
+        )
+    return values
 
 
 def _crossing(coverage: Coverage, confidence: float) -> int:

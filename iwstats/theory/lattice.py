@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from scipy import fft, optimize
 
 from iwstats.arrays import Floats
-from iwstats.definitions.problem import UndecidedError
 from iwstats.theory.segments import Law, Segments, spans
 
 Spectrum = NDArray[np.complex128]
@@ -74,6 +73,7 @@ class Lattices:
         return self.n * self.least + self._window[0]
 
     def cdf(self, sums: Floats) -> Floats:
+        """NaN where the finest lattice has not settled."""
         out, above = np.zeros(len(sums)), sums - self.start
         levels = np.ceil(np.log2(np.minimum(self.headroom * above, 1e300)))
         for level in np.unique(levels[above > max(self._window[1], 1e-290)]):
@@ -107,11 +107,7 @@ class Lattices:
                 np.abs(finer - values[unsettled]), self.doubt(read, size)
             )
             values[unsettled] = finer
-        if errors.max() > self.accepted:
-            raise UndecidedError(
-                "the distribution cannot be decided where it rises so steeply: use iwstats.simulate"
-            )
-        return values
+        return np.where(errors > self.accepted, np.nan, values)
 
     def _read(self, above: Floats, level: int, size: int, cells_away: float) -> Floats:
         """The CDF on the lattice that reaches 2^level above `start`."""

@@ -13,7 +13,6 @@ from iwstats.definitions.problem import UndecidedError
 from iwstats.theory.segments import Atoms, spans
 
 MOST_SUMS = 3_000_000
-_MOST_PARTIAL = 500_000  # kept at each step of a list that need not be whole
 # Each lighter atom holds under 1/256, so a sum that uses two of them is too light to matter.
 _MOST_DEALT = 256
 _MOST_CELLS = 2**20
@@ -51,7 +50,9 @@ def list_sums(atoms: Atoms, n: int, floor: float, *, whole: bool) -> Atoms:
     log_peaks = _log_poisson_peaks(n * chances)[::-1].cumsum()[::-1]
     partial = _Partial(np.array([n]), np.zeros(1), np.array([atoms.total**n]))
     finished = []
-    for i in range(len(values) if whole else min(len(values), _MOST_DEALT)):
+    steps = len(values) if whole else min(len(values), _MOST_DEALT)
+    room = None if whole else MOST_SUMS // steps
+    for i in range(steps):
         chance = min(chances[i] / remaining[i], 1)
         # Two bounds on the chance of the likeliest way to deal the draws that are left.
         distinct = special.gammaln(partial.left + 1) + partial.left * math.log(chance)
@@ -60,7 +61,7 @@ def list_sums(atoms: Atoms, n: int, floor: float, *, whole: bool) -> Atoms:
         partial = partial[np.argsort(-promise)[: np.count_nonzero(promise > floor)]]
         if not len(partial.left):
             break
-        partial = _dealt(partial, values[i], chance, floor, whole=whole)
+        partial = _dealt(partial, values[i], chance, floor, room)
         finished.append(partial[partial.left == 0])
         partial = partial[partial.left > 0]
         if not whole and len(partial.left):
@@ -83,18 +84,18 @@ def likely_counts(n: Indices, chance: float) -> tuple[Indices, Indices]:
 
 
 def _dealt(
-    partial: _Partial, value: float, chance: float, floor: float, *, whole: bool
+    partial: _Partial, value: float, chance: float, floor: float, room: int | None
 ) -> _Partial:
-    """Each sum with each likely count of one more atom. The most promising sums come first."""
+    """Each sum with each likely count of one more atom, or the first sums that fit in the room."""
     low, high = likely_counts(partial.left, chance)
     high = np.minimum(high, int(stats.binom.isf(floor, partial.left.max(), chance)) + 1)
     sizes = (high + 1 - low).cumsum()
-    if whole and sizes[-1] > MOST_SUMS:
+    if room is None and sizes[-1] > MOST_SUMS:
         raise UndecidedError(
             "the distribution cannot be decided: the sums of a term's atoms are too many to list; "
             "use iwstats.simulate"
         )
-    kept = len(sizes) if whole else np.searchsorted(sizes, _MOST_PARTIAL) + 1
+    kept = np.searchsorted(sizes, room or MOST_SUMS) + 1
     owner, count = spans(low[:kept], high[:kept] + 1)
     before = partial[owner]
     mass = before.mass * stats.binom.pmf(count, before.left, chance)
@@ -104,7 +105,7 @@ def _dealt(
 def _last_draw(partial: _Partial, values: Floats, chances: Floats, floor: float) -> _Partial:
     """The sums that lack one draw, finished with each of the light atoms."""
     partial = partial[partial.left == 1]
-    floor = max(floor, partial.mass.sum() / _MOST_PARTIAL)
+    floor = max(floor, partial.mass.sum() / MOST_SUMS)
     counts = np.searchsorted(-chances, -floor / partial.mass)
     owner, atom = spans(np.zeros_like(counts), counts)
     before = partial[owner]

@@ -30,7 +30,7 @@ class Sum(ABC):
 
     @abstractmethod
     def smooth_cdf(self, sums: Floats) -> Floats:
-        """The mass at or under each sum, atoms apart."""
+        """The mass at or under each sum, atoms apart, or NaN where it cannot be decided."""
 
     def cdf(self, sums: Floats, edges: Floats) -> Floats:
         """The same with the atoms that lie under the edges, which stand clear of ties."""
