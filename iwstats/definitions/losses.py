@@ -46,6 +46,8 @@ class Loss:
         It is inf for a loss that is zero past some margin.
     growth
         On confident wrong answers it goes as exp(growth · |m|), times a power of m at most.
+    polynomial
+        Its coefficients in the margin, the constant first, if it is a polynomial.
     gaussian_risk
         The risk on a Gaussian domain, if that has a closed form.
     """
@@ -57,6 +59,7 @@ class Loss:
     unit: float = 1.0
     decay: float = 0.0
     growth: float = 0.0
+    polynomial: tuple[float, ...] = ()
     gaussian_risk: Callable[[Score], float] | None = None
 
     @property
@@ -115,7 +118,14 @@ NO_LOSS = Loss("constant", np.ones_like, np.zeros_like)
 LOSSES = {
     loss.name: loss
     for loss in (
-        Loss("squared", _squared, _log_squared, kinks=(1.0,), gaussian_risk=_squared_risk),
+        Loss(
+            "squared",
+            _squared,
+            _log_squared,
+            kinks=(1.0,),
+            polynomial=(1.0, -2.0, 1.0),
+            gaussian_risk=_squared_risk,
+        ),
         Loss("zero_one", _zero_one, _log_zero_one, kinks=(0.0,), decay=math.inf),
         Loss("hinge", _hinge, _log_hinge, kinks=(1.0,), decay=math.inf),
         Loss("logistic", _logistic, _log_logistic, unit=math.log(2), decay=1.0),
