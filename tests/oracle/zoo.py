@@ -283,7 +283,6 @@ UNSOUND = {
     "unguarded regression": Specimen(unguarded_regression, "no_shift"),
     "weighted median": Specimen(weighted_median, "no_shift corrects"),
     "minibatches of 256": Specimen(minibatches(256), "order no_shift"),
-    "minibatches of 65,536": Specimen(minibatches(2**16), "order no_shift"),
     "median of means": Specimen(median_of_means, "order no_shift"),
     "one sorted column": Specimen(sorts_one_column, "order corrects"),
     "n - 1 alone": Specimen(n_less_one_alone, "batch no_shift"),

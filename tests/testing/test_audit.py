@@ -1,6 +1,9 @@
 import functools
+import re
 import warnings
+from pathlib import Path
 
+import hypothesis
 import numpy as np
 import pytest
 import zoo
@@ -102,7 +105,7 @@ def test_the_limit_is_the_one_that_quadrature_gives(budget):
 def test_a_clip_too_high_to_sample_is_not_consistent():
     verdict = check_law(zoo.reweighted(zoo.plain, lambda w: w.clip(max=1e7)), "consistent")
     assert verdict.outcome == "fail"
-    assert "clipped at 1e+07" in verdict.reason
+    assert "clipped at 10000000" in verdict.reason
 
 
 def test_a_law_that_no_data_set_could_test_is_not_said_to_hold():
@@ -213,9 +216,9 @@ def test_a_random_estimator_breaks_batch_and_is_blamed_for_nothing_else():
         rows = random.integers(len(loss), size=len(loss))
         return zoo.plain(loss[rows], weights[rows])
 
-    report = audit(bootstrap)
-    assert (report.reason, report.laws["order"].outcome) == ("it breaks batch", "inconclusive")
-    assert audit(bootstrap, allow=["batch"]).outcome == "inconclusive"
+    report = audit(bootstrap, allow=["batch"])
+    assert (report.laws["batch"].outcome, report.laws["order"].outcome) == ("fail", "inconclusive")
+    assert report.outcome == "inconclusive"
 
 
 def test_the_precision_is_found_unless_it_is_given():
@@ -271,6 +274,20 @@ def test_a_replay_line_gives_the_verdict_again():
     report = audit(estimators.unweighted, expect=["in_range"], rng=None)
     assert eval(report.replay, names).reason == report.reason
     assert eval(report.laws["zero_weight"].replay, names) == report.laws["zero_weight"]
+
+
+def test_the_guides_settings_let_a_failing_example_fail():
+    guide = (Path(__file__).parents[2] / "docs/guides/test-an-estimator.md").read_text("utf-8")
+    (line,) = re.findall(r"^@(settings\(.*\))$", guide, re.MULTILINE)
+
+    @eval(line, vars(hypothesis))
+    @hypothesis.given(n=hypothesis.strategies.integers(1, 8))
+    @hypothesis.example(n=9)
+    def is_small(n):
+        assert n < 9
+
+    with pytest.raises(AssertionError):
+        is_small()
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from iwstats.testing.verdict import Verdict
 
 _LONG_BATCH = 1031  # data sets, past the usual chunks
 _MOST_BATCH_POINTS = 2**13
-_SECONDS_TO_SIMPLIFY = 2.0
+_SECONDS_TO_SIMPLIFY = 1.0
 _CALLS_A_TRY = 4  # roughly: the data set itself, and a few claims
 
 

@@ -160,11 +160,16 @@ def _clipped(uses: Callable[[float], float]) -> Iterator[tuple[str, Reweighting]
     # Lower floors are guards, which change no estimate by more than rounding.
     has_floor, has_cap = low > 1e-6, 0 < high < _BEYOND_CLIPS / 2
     if has_floor and has_cap and low < high:
-        yield f"weights clipped to [{low:.5g}, {high:.5g}]", lambda w: w.clip(low, high)
+        yield f"weights clipped to [{_round(low)}, {_round(high)}]", lambda w: w.clip(low, high)
     elif has_floor and not has_cap:
-        yield f"weights raised to at least {low:.5g}", lambda w: w.clip(min=low)
+        yield f"weights raised to at least {_round(low)}", lambda w: w.clip(min=low)
     elif has_cap and not has_floor:
-        yield f"weights clipped at {high:.5g}", lambda w: w.clip(max=high)
+        yield f"weights clipped at {_round(high)}", lambda w: w.clip(max=high)
+
+
+def _round(limit: float) -> str:
+    """To the digits that float32 can show, and 100000 in place of 1e+05."""
+    return f"{float(f'{limit:.5g}'):.8g}"
 
 
 def _clipped_by_size(uses: Callable[[float], float]) -> Iterator[tuple[str, Reweighting]]:

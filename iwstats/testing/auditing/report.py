@@ -51,11 +51,12 @@ class Audit(Verdict):
         rate = f"A law that holds is said not to with probability at most {self.false_alarm:g}."
         # What decides the outcome comes last, next to the outcome.
         names = sorted(self.laws, key=self._unmet().__contains__)
+        replay = [] if self.outcome == "pass" else [f"Replay: {self.replay}"]
         parts = [
             _paragraph(f"The estimator {self.description}."),
             table([("law", "holds", "", "what it says"), *rows]),
             "\n".join(filter(None, map(self._finding, names))),
-            "\n".join(map(_paragraph, [*self.notes, rate])),
+            "\n".join([*map(_paragraph, [*self.notes, rate]), *replay]),
             "\n".join([f"{self.outcome}: {self.reason}", *self._advice()]),
         ]
         return "\n\n".join(parts)
