@@ -18,7 +18,7 @@ from iwstats._engine.misbehaviour import (
     WrongResult,
     spell_input,
 )
-from iwstats._engine.scheduling import users_turn
+from iwstats._engine.turns import users_turn
 from iwstats.arrays import Floats
 from iwstats.definitions.estimator import EstimatorFunction, own_parameters, parameters
 from iwstats.definitions.sample import Sample
@@ -76,10 +76,6 @@ class Estimator:
         self._is_wrapper = "axis" not in own_parameters(function)
         self._may_leak = self.is_batched and not self._kernel
         self._batches_seen = 0
-
-    @property
-    def is_ours(self) -> bool:
-        return self._kernel is not None
 
     def one_at_a_time(self) -> "Estimator":
         """The same estimator called as its users call it: on one data set, with no `axis` unless

@@ -1,19 +1,22 @@
 """Computing chunks on threads or on a user's executor, and yielding the results in order."""
 
-import os
 import threading
+import uuid
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice, tee
 from typing import Any, TypeVar
 
 import cloudpickle
 
 from iwstats import validation
+from iwstats._engine import shipping
+from iwstats._engine.turns import is_users_turn
 
 Result = TypeVar("Result")
 Chunk = tuple[int, int]
@@ -21,39 +24,10 @@ Chunk = tuple[int, int]
 Job = Callable[[Chunk, Callable[[], bool]], Result]
 
 MAX_WORKERS = 1024
-_LEAST_PENDING = 32  # tasks, so that the default keeps a small cluster busy
-_MOST_CHUNKS_A_TASK = 32
-
-
-class _Turns:
-    """Lets one thread at a time run users' code, which may share buffers or be parallel itself."""
-
-    def __init__(self) -> None:
-        self._reset()
-        if hasattr(os, "register_at_fork"):
-            # A child would otherwise wait for a thread that it did not inherit.
-            os.register_at_fork(after_in_child=self._reset)
-
-    def _reset(self) -> None:
-        self._lock = threading.RLock()
-        self._holder: int | None = None
-
-    @contextmanager
-    def take(self) -> Iterator[None]:
-        with self._lock:
-            outer, self._holder = self._holder, threading.get_ident()
-            try:
-                yield
-            finally:
-                self._holder = outer
-
-    @property
-    def is_mine(self) -> bool:
-        return self._holder == threading.get_ident()
-
-
-_TURNS = _Turns()
-users_turn = _TURNS.take
+_CHUNKS_A_THREAD = 3  # pending, so that no thread waits while the results are merged
+_LEAST_WINDOW = 32  # pending tasks of a long run, so that the default keeps a small cluster busy
+# A remote task has a fixed cost, so it gains a chunk for every so many sent, up to a limit.
+_TASK_GROWTH, _MOST_CHUNKS_A_TASK = 64, 32
 
 
 def never() -> bool:
@@ -79,28 +53,32 @@ class Workers:
     ) -> Generator[Result, None, None]:
         """The job's result for each chunk. Closing the generator drops the work that is left."""
         # An estimator may start a run of its own, whose threads would wait for its turn to end.
-        if _TURNS.is_mine:
-            return (job(chunk, never) for chunk in chunks)
+        if is_users_turn():
+            return _here(job, chunks)
         if self.executor is not None:
             return _on_executor(job, iter(chunks), self.executor, self.count)
         if threaded and self.count > 1:
             return _on_threads(job, chunks, self.count)
-        return (job(chunk, never) for chunk in chunks)
+        return _here(job, chunks)
 
 
-def _in_order(futures: Iterator["Future[Result]"], window: int) -> Generator[Result, None, None]:
-    """Results, with at most `window` futures taken from the lazy iterator ahead of them."""
-    pending: deque[Future[Result]] = deque()
-    try:
-        for future in futures:
-            pending.append(future)
-            if len(pending) == window:
-                yield pending.popleft().result()
-        while pending:
+def _here(job: Job[Result], chunks: Iterable[Chunk]) -> Generator[Result, None, None]:
+    return (job(chunk, never) for chunk in chunks)
+
+
+def _in_order(
+    futures: Iterator["Future[Result]"], pending: deque["Future[Result]"], least: int, most: int
+) -> Iterator[Result]:
+    """Results, with futures taken from the lazy iterator into `pending` ahead of them.
+
+    Their number grows from `least` to `most`, so that a run that stops early wastes little.
+    """
+    for taken, future in enumerate(futures):
+        pending.append(future)
+        if len(pending) >= min(least + taken // 2, most):
             yield pending.popleft().result()
-    finally:
-        for future in pending:
-            future.cancel()
+    while pending:
+        yield pending.popleft().result()
 
 
 def _on_threads(
@@ -108,8 +86,10 @@ def _on_threads(
 ) -> Generator[Result, None, None]:
     # A pool of its own for each run is what makes a run safe after a fork.
     pool, unwanted, wait = ThreadPoolExecutor(count, "iwstats"), threading.Event(), True
+    futures = (pool.submit(job, chunk, unwanted.is_set) for chunk in chunks)
+    window = _CHUNKS_A_THREAD * count
     try:
-        yield from _in_order((pool.submit(job, c, unwanted.is_set) for c in chunks), 3 * count)
+        yield from _in_order(futures, deque(), window, window)
     except KeyboardInterrupt:
         wait = False
         raise
@@ -118,35 +98,72 @@ def _on_threads(
         pool.shutdown(wait=wait, cancel_futures=True)
 
 
+def _on_executor(
+    job: Job[Result], chunks: Iterator[Chunk], executor: Executor, count: int
+) -> Generator[Result, None, None]:
+    shares_memory = isinstance(executor, ThreadPoolExecutor)
+    try:
+        run = partial(_run, job) if shares_memory else partial(_run_packed, shipping.pack(job))
+    except Exception as error:
+        _refuse_unless_picklable(job)
+        warnings.warn(
+            f"the estimator's module cannot be sent to the executor ({error}), and its workers' "
+            "own copy may be out of date, so the run is done locally",
+            stacklevel=2,
+        )
+        yield from _here(job, chunks)
+        return
+
+    to_send, unfinished = tee(_tasks(chunks))
+    try:
+        with closing(_submitted(executor, run, to_send, count)) as answers:
+            for answer in answers:
+                next(unfinished)
+                yield from answer if shares_memory else cloudpickle.loads(answer)
+    except BrokenExecutor:
+        # A process pool cannot replace a dead worker, but any chunk can be computed anywhere.
+        warnings.warn("the executor broke, so the run is finishing locally", stacklevel=2)
+        del to_send
+        yield from _here(job, chain.from_iterable(unfinished))
+
+
+def _refuse_unless_picklable(job: Job[Result]) -> None:
+    try:
+        cloudpickle.dumps(job)
+    except Exception as error:
+        raise ValueError(f"estimator cannot be pickled for the executor: {error}") from error
+
+
+def _submitted(
+    executor: Executor, run: Callable[..., Any], tasks: Iterator[list[Chunk]], count: int
+) -> Generator[Any, None, None]:
+    pending: deque[Future[Any]] = deque()
+    # Dask takes equal calls for one task, which two runs would then cancel for each other.
+    futures = (executor.submit(run, task, uuid.uuid4().hex) for task in tasks)
+    try:
+        yield from _in_order(futures, pending, 2 * count, max(_LEAST_WINDOW, 2 * count))
+    except KeyboardInterrupt:
+        while pending:
+            pending.pop().cancel()
+        raise
+    finally:
+        # Dask logs an error for each task that is cancelled, so the last ones are left to finish.
+        for future in pending:
+            with suppress(Exception):
+                future.result()
+
+
 def _tasks(chunks: Iterator[Chunk]) -> Iterator[list[Chunk]]:
-    """Groups that grow as a run goes on, because a remote task has a fixed cost."""
     sent = 0
-    while task := list(islice(chunks, min(1 + sent // 64, _MOST_CHUNKS_A_TASK))):
+    while task := list(islice(chunks, min(1 + sent // _TASK_GROWTH, _MOST_CHUNKS_A_TASK))):
         sent += len(task)
         yield task
 
 
-def _run_task(job: Any, task: list[Chunk]) -> list[Any]:
-    job = cloudpickle.loads(job) if isinstance(job, bytes) else job
-    return [job(chunk, never) for chunk in task]
+def _run(job: Job[Result], task: list[Chunk], token: str) -> list[Result]:
+    return list(_here(job, task))
 
 
-def _on_executor(
-    job: Job[Result], chunks: Iterator[Chunk], executor: Executor, count: int
-) -> Generator[Result, None, None]:
-    try:
-        # cloudpickle sends lambdas and notebook functions, which a process pool alone cannot.
-        sent = job if isinstance(executor, ThreadPoolExecutor) else cloudpickle.dumps(job)
-    except Exception as error:
-        raise ValueError(f"estimator cannot be pickled for the executor: {error}") from error
-    to_send, unfinished = tee(_tasks(chunks))
-    futures = (executor.submit(_run_task, sent, task) for task in to_send)
-    try:
-        for results in _in_order(futures, max(_LEAST_PENDING, 2 * count)):
-            next(unfinished)
-            yield from results
-    except BrokenExecutor:
-        # A process pool cannot replace a dead worker, but any chunk can be computed anywhere.
-        warnings.warn("the executor broke, so the run is finishing locally", stacklevel=2)
-        del to_send, futures
-        yield from (job(chunk, never) for chunk in chain.from_iterable(unfinished))
+def _run_packed(packed: bytes, task: list[Chunk], token: str) -> bytes:
+    # The results may be of classes that came by value, which pickle alone cannot send back.
+    return bytes(cloudpickle.dumps(_run(shipping.unpack(packed), task, token)))

@@ -63,6 +63,8 @@ class EstimatorRecord:
         A faster, thread-safe ``kernel(loss, weights, out)`` for batches that need no validation.
     sums_code
         The code under which `_kernels.estimators.ratios` computes it from Σwℓ and Σw alone.
+    is_linear
+        Whether, for given weights, it is a linear function of the losses.
     at_most, at_least
         Yardsticks that bound it, up to a constant factor. It has every moment that the first has,
         and lacks every one that the second lacks. What they leave open is judged by sampling.
@@ -72,6 +74,7 @@ class EstimatorRecord:
     function: EstimatorFunction
     kernel: Callable[[Floats, Floats, Floats], None] | None = None
     sums_code: int | None = None
+    is_linear: bool = False
     at_most: Yardstick | None = None
     at_least: Yardstick | None = None
 

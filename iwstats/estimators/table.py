@@ -19,6 +19,7 @@ _RECORDS = (
         closed_form.weighted,
         kernel=partial(estimate, wide.WEIGHTED),
         sums_code=wide.WEIGHTED,
+        is_linear=True,
         at_most=WEIGHTED_LOSS,
         at_least=WEIGHTED_LOSS,
     ),
@@ -27,6 +28,7 @@ _RECORDS = (
         closed_form.unweighted,
         kernel=partial(estimate, wide.UNWEIGHTED),
         sums_code=wide.UNWEIGHTED,
+        is_linear=True,
         at_most=LARGEST_LOSS,
         at_least=LARGEST_LOSS,
     ),
@@ -35,12 +37,14 @@ _RECORDS = (
         closed_form.self_normalized,
         kernel=partial(estimate, wide.SELF_NORMALIZED),
         sums_code=wide.SELF_NORMALIZED,
+        is_linear=True,
         at_most=LARGEST_LOSS,
     ),
     EstimatorRecord(
         "truncated",
         closed_form.truncated,
         kernel=partial(estimate, wide.TRUNCATED),
+        is_linear=True,
         # Truncation leaves each weight between w/√n and w.
         at_most=WEIGHTED_LOSS,
         at_least=WEIGHTED_LOSS,
@@ -49,8 +53,14 @@ _RECORDS = (
         "control_variate",
         closed_form.control_variate,
         kernel=partial(estimate, wide.CONTROL_VARIATE),
+        is_linear=True,
     ),
-    EstimatorRecord("pareto_smoothed", smoothing.pareto_smoothed, kernel=smoothing.smoothed_kernel),
+    EstimatorRecord(
+        "pareto_smoothed",
+        smoothing.pareto_smoothed,
+        kernel=smoothing.smoothed_kernel,
+        is_linear=True,
+    ),
 )
 OURS = {record.name: record for record in _RECORDS}
 

@@ -1,85 +1,32 @@
 """What choosing a hyperparameter by an estimated risk does to the choice."""
 
-import math
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.polynomial import Polynomial
+from numpy.typing import ArrayLike
 
 from iwstats import estimators, theory, validation
 from iwstats._engine.calling import Estimator, EstimatorFunction
-from iwstats._engine.sampler import BLOCK
-from iwstats._engine.scheduling import Chunk, Workers
+from iwstats._engine.pipeline import Pipeline
+from iwstats._engine.sampler import N_TARGET, Sampler
+from iwstats._engine.scheduling import Workers
 from iwstats._engine.streams import as_generator, new_key
-from iwstats._kernels import losses
-from iwstats.arrays import Floats
+from iwstats._engine.tallies import Kept
+from iwstats.arrays import Flags, Floats, Indices
+from iwstats.definitions.losses import LOSSES, Loss
 from iwstats.definitions.sample import Sample
-from iwstats.problems.linear import Problem, as_problem
-from iwstats.simulation.drawing import draw
-from iwstats.theory.law import SAME
+from iwstats.problems.linear import Problem
+from iwstats.simulation import planning
+from iwstats.simulation.selection_result import Selection
 
 MAX_LAMBDAS = 10_000
 MAX_REPETITIONS = 10**7
-
-
-@dataclass(frozen=True, eq=False)
-class Choices:
-    """The λ that each of some data sets chose, and its regret in target risk."""
-
-    chosen: Floats
-    regret: Floats
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Selection(Choices):
-    """The result of `simulate_selection`.
-
-    Attributes
-    ----------
-    chosen, regret
-        For each data set, its λ, and that λ's target risk less the least on the grid.
-    in_body
-        For each data set, whether its estimate at λ = 0 is under the target risk there.
-    body, tail
-        `chosen` and `regret` for the data sets in the body, and for the rest.
-    lambdas, risks, optimum
-        The grid, the target risk at each of its points, and the best of them.
-    """
-
-    in_body: NDArray[np.bool_]
-    lambdas: Floats
-    risks: Floats
-    optimum: float
-
-    @property
-    def body(self) -> Choices:
-        return Choices(self.chosen[self.in_body], self.regret[self.in_body])
-
-    @property
-    def tail(self) -> Choices:
-        return Choices(self.chosen[~self.in_body], self.regret[~self.in_body])
-
-    def __repr__(self) -> str:
-        lines = [
-            f"{len(self.chosen):,} data sets; the best lambda is {self.optimum:.4g}",
-            f"{'':6}{'share':8}{'mean lambda':20}mean regret",
-        ]
-        for name, part in (("body", self.body), ("tail", self.tail), ("all", self)):
-            share = len(part.chosen) / len(self.chosen)
-            lines.append(f"{name:6}{share:<8.3f}{_mean(part.chosen):20}{_mean(part.regret)}")
-        if len(self.lambdas) > 2 and self.optimum in (self.lambdas.min(), self.lambdas.max()):
-            lines.append(
-                "The best lambda is at an end of the grid, so a better one may lie beyond."
-            )
-        return "\n".join(lines)
-
-
-def _mean(values: Floats) -> str:
-    if len(values) < 2:
-        return f"{values[0]:.4g}" if len(values) else "none"
-    return f"{values.mean():.4g} ± {values.std(ddof=1) / math.sqrt(len(values)):.2g}"
+_SAME_RISK = 1e-11  # relative: risks this close differ by the theory's rounding alone
+_TABLE_CELLS = 2**15  # estimates compared at once, so that they stay in the cache
 
 
 def simulate_selection(
@@ -92,6 +39,7 @@ def simulate_selection(
     rng: Any = 0,
     workers: int = 2,
     executor: Executor | None = None,
+    n_target: int = N_TARGET,
 ) -> Selection:
     """On many data sets, choose the λ for which the classifier θ + λ has the least estimated risk.
 
@@ -102,7 +50,7 @@ def simulate_selection(
     ----------
     lambdas
         The candidates, at most 10,000. By default -2 to 2 in steps of 0.04.
-    problem, n, repetitions, estimator, rng, workers, executor
+    problem, n, repetitions, estimator, rng, workers, executor, n_target
         As in `simulate`, with at most 1e7 repetitions.
 
     Examples
@@ -111,38 +59,160 @@ def simulate_selection(
     >>> bool(run.tail.chosen.mean() < run.optimum < run.body.chosen.mean())
     True
     """
-    problem, n = as_problem(problem), validation.count("n", n)
-    repetitions = validation.count("repetitions", repetitions, most=MAX_REPETITIONS)
-    grid, estimate, team = _grid(lambdas), Estimator(estimator), Workers(workers, executor)
-    key, order = new_key(as_generator(rng)), np.argsort(np.abs(grid), kind="stable")
-    risks = np.array([theory.target_risk(problem.replace(theta=problem.theta + s)) for s in grid])
-    if not np.isfinite(risks).all():
-        raise ValueError("problem has an infinite target risk on this grid, so regret is undefined")
-    threshold = theory.target_risk(problem) * (1 - SAME)
+    stages = (Estimator(estimator),)
+    run = _Run.of(problem, n, repetitions, rng, Workers(workers, executor), n_target)
+    return run.select(stages, _grid(lambdas))[0]
 
-    def choose(chunk: Chunk, unwanted: object) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-        data = draw(problem, n, chunk[1] - chunk[0], rng=[*key.tolist(), chunk[0]])
-        signed = data.y[..., None] * data.x.reshape(*data.y.shape, -1)
-        margins, slopes = np.vecdot(signed, np.atleast_1d(problem.theta)), signed.sum(axis=-1)
-        least, best = np.full(len(margins), np.inf), np.zeros(len(margins), np.intp)
-        for index in order:
-            loss = margins + grid[index] * slopes
-            losses.apply_loss(losses.CODES[problem.loss], loss.ravel())
-            # A copy, because a user's estimator may change its input.
-            estimates = estimate(
-                Sample(loss, data.weights if estimate.is_ours else data.weights.copy())
+
+def simulate_selections(
+    estimators: Mapping[str, EstimatorFunction],
+    problem: Problem,
+    n: int,
+    repetitions: int,
+    *,
+    lambdas: ArrayLike | None = None,
+    rng: Any = 0,
+    workers: int = 2,
+) -> dict[str, Selection]:
+    """`simulate_selection` for several estimators by name, in one pass over the data sets."""
+    named = planning.named_estimators(estimators)
+    run = _Run.of(problem, n, repetitions, rng, Workers(workers))
+    return dict(zip(named, run.select(tuple(named.values()), _grid(lambdas)), strict=True))
+
+
+def simulate_least_squares(
+    problem: Problem, n: int, repetitions: int, *, rng: Any = 0, workers: int = 2
+) -> tuple[Floats, Flags]:
+    """Each data set's λ by weighted least squares, with no grid, and whether it is in the body.
+
+    Under squared loss, that is the plain estimator's choice.
+    """
+    run = _Run.of(problem, n, repetitions, rng, Workers(workers))
+    estimates, chosen = run.rows((Estimator(estimators.weighted),), _LeastSquares(problem.theta))
+    return chosen, estimates < planning.under(problem.risk())
+
+
+@dataclass(frozen=True)
+class _Run:
+    """The validated arguments."""
+
+    problem: Problem
+    sampler: Sampler
+    repetitions: int
+    generator: np.random.Generator
+    workers: Workers
+
+    @classmethod
+    def of(
+        cls,
+        problem: Any,
+        n: int,
+        repetitions: int,
+        rng: Any,
+        workers: Workers,
+        n_target: int = N_TARGET,
+    ) -> "_Run":
+        if not isinstance(problem, Problem):
+            raise ValueError(
+                "problem must be an iwstats.Problem, whose classifier λ can move, "
+                f"not a {type(problem).__name__}"
             )
-            best[estimates < least] = index
-            np.minimum(least, estimates, out=least)
-        return best, estimate(Sample(data.loss, data.weights)) < threshold
+        n, repetitions = planning.run_size(n, repetitions)
+        validation.count("repetitions", repetitions, most=MAX_REPETITIONS)
+        sampler = Sampler.direct(problem, n).supplying(("x", "y"), planning.target_size(n_target))
+        return cls(problem, sampler, repetitions, as_generator(rng), workers)
 
-    rows = max(1, BLOCK // n)
-    chunks = ((start, min(start + rows, repetitions)) for start in range(0, repetitions, rows))
-    parts = team.map(choose, chunks, threaded=repetitions > rows and not estimate.is_slow)
-    best, in_body = map(np.concatenate, zip(*parts, strict=True))
-    regrets = np.where(risks <= risks.min() * (1 + SAME), 0, risks - risks.min())
-    optimum = float(grid[order[regrets[order].argmin()]])
-    return Selection(grid[best], regrets[best], in_body, grid, risks, optimum)
+    def rows(self, stages: tuple[Estimator, ...], reducer: Kept) -> Floats:
+        """What the reducer keeps, with a column for each data set."""
+        key = new_key(self.generator)
+        pipeline = Pipeline(self.sampler, stages, reducer, key, self.repetitions)
+        return np.hstack(pipeline.total(self.workers))
+
+    def select(self, stages: tuple[Estimator, ...], grid: Floats) -> list[Selection]:
+        problem = self.problem
+        risks = np.array(
+            [theory.target_risk(problem.replace(theta=problem.theta + s)) for s in grid]
+        )
+        if not np.isfinite(risks).all():
+            raise ValueError(
+                "problem has an infinite target risk on this grid, so regret is undefined"
+            )
+        regrets = np.where(risks <= risks.min() * (1 + _SAME_RISK), 0, risks - risks.min())
+
+        # Every search takes the first of equals, so ties go to the λ nearest 0.
+        order = np.argsort(np.abs(grid), kind="stable")
+        optimum = float(grid[order[regrets[order].argmin()]])
+        search = _GridSearch(stages, problem.theta, LOSSES[problem.loss], grid[order])
+        estimates, places = np.split(self.rows(stages, search), 2)
+        in_body = estimates < planning.under(theory.target_risk(problem))
+        return [
+            Selection(grid[best], regrets[best], body, grid, risks, optimum)
+            for best, body in zip(order[places.astype(int)], in_body, strict=True)
+        ]
+
+
+def _margins(sample: Sample, theta: Any) -> tuple[Floats, Floats]:
+    """Each point's margin under θ, and how much a unit of λ adds to it."""
+    assert sample.x is not None
+    assert sample.y is not None
+    return sample.y * np.dot(sample.x, np.atleast_1d(theta)), sample.y * sample.x.sum(axis=-1)
+
+
+@dataclass(frozen=True)
+class _GridSearch(Kept):
+    """Keeps each estimator's estimates at λ = 0, and then the places of its choices on the grid."""
+
+    estimators: tuple[Estimator, ...]
+    theta: Any
+    loss: Loss
+    grid: Floats
+
+    def reduce(self, estimates: Sequence[Floats], sample: Sample) -> list[Floats]:
+        is_linear = all(estimator.record.is_linear for estimator in self.estimators)
+        search = self._by_coefficients if is_linear and self.loss.polynomial else self._one_by_one
+        return [np.array([*estimates, *search(sample)])]
+
+    def _one_by_one(self, sample: Sample) -> Iterator[Indices]:
+        margins, slopes = _margins(sample, self.theta)
+        least = np.full((len(self.estimators), len(sample)), np.inf)
+        best = np.zeros(least.shape, np.int64)
+        for place, value in enumerate(self.grid):
+            candidate = replace(sample, loss=self.loss.of_margin(margins + value * slopes))
+            estimates = np.array([estimator(candidate) for estimator in self.estimators])
+            np.putmask(best, estimates < least, place)
+            np.minimum(least, estimates, out=least)
+        yield from best
+
+    def _by_coefficients(self, sample: Sample) -> Iterator[Indices]:
+        """The losses are polynomials in λ, so a linear estimator need only estimate their
+        coefficients."""
+        margins, slopes = _margins(sample, self.theta)
+        taylor, powers, terms = Polynomial(self.loss.polynomial), np.ones_like(slopes), []
+        # The constant term is the same for every λ, so it is left out.
+        for degree in range(1, len(self.loss.polynomial)):
+            taylor, powers = taylor.deriv() / degree, powers * slopes
+            terms.append(replace(sample, loss=taylor(margins) * powers))
+        grid_powers = np.vander(self.grid, len(terms) + 1, increasing=True).T[1:]
+        parts = -(-len(sample) * len(self.grid) // _TABLE_CELLS)
+        for estimator in self.estimators:
+            coefficients = np.array_split(np.column_stack(list(map(estimator, terms))), parts)
+            yield np.concatenate([(part @ grid_powers).argmin(axis=1) for part in coefficients])
+
+
+@dataclass(frozen=True)
+class _LeastSquares(Kept):
+    """Keeps the estimates at λ = 0, and then the λ that minimises Σ w (1 - margin)²."""
+
+    theta: Any
+
+    def reduce(self, estimates: Sequence[Floats], sample: Sample) -> list[Floats]:
+        largest = sample.weights.max(axis=1, keepdims=True)
+        if not largest.all():
+            raise ValueError("the domains are so far apart that all weights of a data set are 0")
+        margins, slopes = _margins(sample, self.theta)
+        weighted_slopes = sample.weights / largest * slopes
+        chosen = np.vecdot(weighted_slopes, 1 - margins) / np.vecdot(weighted_slopes, slopes)
+        return [np.array([*estimates, chosen])]
 
 
 def _grid(lambdas: ArrayLike | None) -> Floats:
