@@ -77,6 +77,11 @@ class Estimator:
         self._may_leak = self.is_batched and not self._kernel
         self._batches_seen = 0
 
+    @property
+    def is_ours(self) -> bool:
+        """Whether it runs as one of our kernels."""
+        return self._kernel is not None
+
     def one_at_a_time(self) -> "Estimator":
         """The same estimator called as its users call it: on one data set, with no `axis` unless
         it requires one."""
