@@ -1,6 +1,5 @@
 """Checks of arguments at the public boundary. Each error names the argument and the mend."""
 
-import itertools
 import math
 import numbers
 from collections.abc import Collection
@@ -63,22 +62,38 @@ def floats(name: str, values: ArrayLike) -> NDArray[np.float64]:
 
 def aligned(**named: Any) -> None:
     """Refuse pandas objects whose indexes differ, for their rows are paired by position."""
-    indexes = [(name, _index(value)) for name, value in named.items()]
-    indexes = [(name, index) for name, index in indexes if index is not None]
-    for (first, expected), (second, index) in itertools.pairwise(indexes):
+    if names := _unequal_labels("index", named):
+        first, second = names
+        raise ValueError(
+            f"{first} and {second} have different indexes, so their rows may not match: "
+            f"align them with {second}.loc[{first}.index], or pass {second}.to_numpy() "
+            "to pair the rows by position"
+        )
+
+
+def same_columns(**named: Any) -> None:
+    """As `aligned`, for data frames whose cells are paired."""
+    if names := _unequal_labels("columns", named):
+        first, second = names
+        raise ValueError(
+            f"{first} and {second} have different columns, so their cells may not match: "
+            f"pass {second}.to_numpy() to pair them by position"
+        )
+
+
+def _unequal_labels(axis: str, named: dict[str, Any]) -> tuple[str, str] | None:
+    """The names of two pandas objects whose labels along that axis differ, if there are any."""
+    earlier: tuple[str, Any] | None = None
+    for name, value in named.items():
+        labels: Any = getattr(value, axis, None)
+        # A list's `index` is a method, and the `columns` of a Polars table are a list.
+        if not hasattr(labels, "equals"):
+            continue
         # Unequal lengths get the plainer error about shapes.
-        if len(index) == len(expected) and not index.equals(expected):
-            raise ValueError(
-                f"{first} and {second} have different indexes, so their rows may not match: "
-                f"align them with {second}.loc[{first}.index], or pass {second}.to_numpy() "
-                "to pair the rows by position"
-            )
-
-
-def _index(value: Any) -> Any:
-    """The index of a Series or DataFrame, or None. A list's `index` is a method."""
-    index = getattr(value, "index", None)
-    return index if hasattr(index, "equals") else None
+        if earlier and len(labels) == len(earlier[1]) and not labels.equals(earlier[1]):
+            return earlier[0], name
+        earlier = name, labels
+    return None
 
 
 def _is_number(value: Any) -> bool:

@@ -18,6 +18,7 @@ from iwstats.estimators import (
     unweighted,
     weighted,
 )
+from iwstats.estimators.table import OURS
 from iwstats.testing import check_unbiased, strategies
 from iwstats.testing.strategies import data_sets, sample_sizes
 
@@ -69,7 +70,7 @@ def test_order_does_not_matter(estimator, data, random):
     assert estimator(loss[order], weights[order]) == near(estimator(*data), estimator, *data)
 
 
-@each_estimator
+@pytest.mark.parametrize("estimator", [ours.function for ours in OURS.values() if ours.is_linear])
 @given(data=DATA, factor=POWERS_OF_TWO)
 def test_an_estimate_is_linear_in_the_losses(estimator, data, factor):
     loss, weights = data

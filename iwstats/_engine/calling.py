@@ -1,7 +1,6 @@
 """Applying any estimator to each data set of a sample, and naming the data set that it fails on."""
 
 import copy
-from inspect import Parameter
 from typing import Any
 
 import numba
@@ -9,6 +8,7 @@ import numpy as np
 
 from iwstats import validation
 from iwstats._engine import leaks
+from iwstats._engine.convention import Convention
 from iwstats._engine.misbehaviour import (
     ChangedInput,
     EstimatorError,
@@ -20,7 +20,7 @@ from iwstats._engine.misbehaviour import (
 )
 from iwstats._engine.turns import users_turn
 from iwstats.arrays import Floats
-from iwstats.definitions.estimator import EstimatorFunction, own_parameters, parameters
+from iwstats.definitions.estimator import EstimatorFunction
 from iwstats.definitions.sample import Sample
 from iwstats.estimators.table import record_of
 
@@ -37,8 +37,8 @@ __all__ = [
 ]
 
 _LONGEST_REASON = 500  # characters of an exception's message
-# The search for leaks tries this many data sets of the first batch, and then one data set of
-# every so many batches. With `guarded` it tries one of every batch.
+# The search for leaks tries this many data sets of the first batch. Then it tries one data set of
+# each batch up to the second number, and from there one of every so many batches.
 _FIRST_TRIES, _BATCHES_A_TRY = 16, 16
 
 
@@ -56,24 +56,14 @@ class Estimator:
         self.record = record_of(function)
         self.function, self.guarded = function, guarded
         self.label = "estimator"  # what its errors call it
-        self.needs = self.record.needs
         self.sums_code = self.record.sums_code
         self._kernel = self.record.kernel
-
-        named = parameters(function)
-        self._extras = [name for name in named if name in self.needs]
-        self.is_batched = "axis" in named
-        # A jitted loop can pass the extras only by position.
-        in_order = list(named)[2 : 2 + len(self._extras)] == self._extras
-        self.is_jitted = numba.extending.is_jitted(function) and in_order
+        self._convention = Convention.of(self.record)
+        self.needs = frozenset(self._convention.extras)
+        self.is_batched = self._convention.takes_batches
+        self.is_jitted = self._convention.fits_jitted_loop
         # Whether it runs Python for each data set, which threads cannot speed up.
         self.is_slow = not (self._kernel or self.is_batched or self.is_jitted)
-
-        # `axis` is left out where it can be, because jax.jit would turn it into an array.
-        default = named["axis"].default if self.is_batched else -1
-        self._batch_axis = {} if default == -1 else {"axis": -1}
-        self._single_axis = {"axis": -1} if default is Parameter.empty else {}
-        self._is_wrapper = "axis" not in own_parameters(function)
         self._may_leak = self.is_batched and not self._kernel
         self._batches_seen = 0
 
@@ -120,29 +110,32 @@ class Estimator:
         return estimates
 
     def _inputs(self, sample: Sample) -> dict[str, Floats]:
-        inputs = {name: getattr(sample, name) for name in ("loss", "weights", *self._extras)}
+        names = ("loss", "weights", *self._convention.extras)
+        inputs = {name: getattr(sample, name) for name in names}
         if missing := [name for name, array in inputs.items() if array is None]:
             raise ValueError(f"estimator asks for {' and '.join(missing)}, which these data lack")
         return inputs
 
     def _on_batch(self, loss: Floats, weights: Floats, **extras: Floats) -> Floats:
-        result = self.function(loss, weights, **extras, **self._batch_axis)
-        return _as_estimates(result, (len(loss),))
+        function, axis = self._convention.bind(self.function), self._convention.batch_axis
+        return _as_estimates(function(loss, weights, **extras, **axis), (len(loss),))
 
     def _on_each(self, loss: Floats, weights: Floats, **extras: Floats) -> Floats:
+        function, keywords = self._convention.bind(self.function), self._convention.single_axis
         estimates = np.empty(len(loss))
         # The first data set always goes through Python, which has the clearer errors.
         for row in range(1 if self.is_jitted else len(loss)):
-            own = {name: array[row] for name, array in extras.items()} if extras else extras
-            result = self.function(loss[row], weights[row], **own, **self._single_axis)
+            if extras:
+                keywords = keywords | {name: array[row] for name, array in extras.items()}
+            result = function(loss[row], weights[row], **keywords)
             estimates[row] = result if isinstance(result, float) else _as_estimates(result, ())
         if self.is_jitted:
-            _on_the_rest(self.function, (loss, weights, *extras.values()), estimates)
+            _on_the_rest(function, (loss, weights, *extras.values()), estimates)
         return estimates
 
     def _recover(self, sample: Sample, error: Exception) -> Floats:
         """Raise for the smallest part of a failing batch that fails alone."""
-        if self.is_batched and self._is_wrapper:
+        if self.is_batched and not self._convention.declares_axis:
             # Only the function inside it promised to take batches.
             estimates = self.one_at_a_time().unchecked(sample)
             self.is_batched = self._may_leak = False
@@ -160,6 +153,7 @@ class Estimator:
     def _refuse_changes(self, sample: Sample, given: dict[str, Floats]) -> None:
         for name, before in self._inputs(sample).items():
             after = given[name]
+            # Allowing for NaN is slow, so it comes second.
             if not (np.array_equal(before, after) or np.array_equal(before, after, equal_nan=True)):
                 changed = (before != after.reshape(before.shape)).reshape(len(sample), -1)
                 row = int(changed.any(axis=1).argmax())
@@ -167,7 +161,7 @@ class Estimator:
 
     def _refuse_leaks(self, sample: Sample, estimates: Floats) -> None:
         seen, self._batches_seen = self._batches_seen, self._batches_seen + 1
-        if seen % _BATCHES_A_TRY and not self.guarded:
+        if seen > _BATCHES_A_TRY and seen % _BATCHES_A_TRY:
             return
         suspect = leaks.find_suspect(self.unchecked, sample, estimates, 1 if seen else _FIRST_TRIES)
         if suspect is None:

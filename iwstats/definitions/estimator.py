@@ -79,9 +79,12 @@ class EstimatorRecord:
     at_least: Yardstick | None = None
 
     @property
-    def needs(self) -> frozenset[str]:
-        """Which of x, y and x_target it asks for."""
-        return frozenset(EXTRAS).intersection(parameters(self.function))
+    def needs(self) -> tuple[str, ...]:
+        """Which of x, y and x_target it asks for, in its own order."""
+        # The first two are the losses and weights, whatever they are called.
+        later = list(parameters(self.function).items())
+        by_position = [name for name, each in later[:2] if each.kind is not each.KEYWORD_ONLY]
+        return tuple(name for name, _ in later if name in EXTRAS and name not in by_position)
 
     @property
     def follows_plain(self) -> bool:

@@ -19,7 +19,6 @@ from iwstats.estimators.smoothing import (
     pareto_smooth,
     pareto_smoothed,
 )
-from iwstats.estimators.table import OURS
 
 __all__ = [
     "SmoothedWeights",
@@ -34,5 +33,3 @@ __all__ = [
     "weighted",
     "with_estimated_weights",
 ]
-
-KERNELS = {ours.function: ours.kernel for ours in OURS.values()}

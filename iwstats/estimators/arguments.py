@@ -14,6 +14,7 @@ from iwstats.layout import Layout
 def pack(loss: ArrayLike, weights: ArrayLike, axis: int) -> tuple[Layout, Floats, Floats]:
     """Both arguments with one data set a line. Their values are not yet checked."""
     validation.aligned(loss=loss, weights=weights)
+    validation.same_columns(loss=loss, weights=weights)
     loss, weights = validation.floats("loss", loss), validation.floats("weights", weights)
     if loss.shape != weights.shape:
         raise ValueError(

@@ -1,7 +1,7 @@
 """Which moments an estimator has, and which of them a run can give a standard error."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -160,13 +160,3 @@ class Existence:
 
     def _follows_plain(self, order: int) -> bool:
         return self._record.follows_plain if self._is_recorded(order) else self._tail.follows_plain
-
-
-def plain_existence(problem: ShiftProblem) -> Callable[[int], bool | None]:
-    return problem.has_moment
-
-
-def existence(
-    problem: ShiftProblem, estimator: EstimatorFunction, declared: int
-) -> Callable[[int], bool | None]:
-    return lambda order: record_of(estimator).has_moment(problem, order)

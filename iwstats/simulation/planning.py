@@ -16,11 +16,10 @@ from iwstats._engine.streams import as_generator, new_key
 from iwstats._engine.tallies import Frame, Kept
 from iwstats._kernels.generator import Words
 from iwstats.definitions.problem import ShiftProblem
+from iwstats.theory.segments import SAME
 
 MAX_POINTS = 10**13
 MAX_N_TARGET = 10**6
-# An estimate can equal the risk exactly, as 0-1 loss does, and rounding must not tip it under.
-_TIE = 1e-11
 # A pilot is this many times shorter than its run, within these numbers of data sets.
 _RUN_TO_PILOT, _LEAST_PILOT, _MOST_PILOT = 16, 256, 2**14
 
@@ -68,7 +67,8 @@ def try_out(sampler: Sampler, estimators: tuple[Estimator, ...]) -> None:
 
 def under(risk: float) -> float:
     """An estimate under this is an underestimate."""
-    return risk * (1 - _TIE if risk > 0 else 1 + _TIE)
+    # An estimate can equal the risk exactly, as 0-1 loss does, and rounding must not tip it under.
+    return risk * (1 - SAME if risk > 0 else 1 + SAME)
 
 
 def pilot_frames(

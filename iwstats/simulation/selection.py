@@ -22,10 +22,10 @@ from iwstats.definitions.sample import Sample
 from iwstats.problems.linear import Problem
 from iwstats.simulation import planning
 from iwstats.simulation.selection_result import Selection
+from iwstats.theory.segments import SAME
 
 MAX_LAMBDAS = 10_000
 MAX_REPETITIONS = 10**7
-_SAME_RISK = 1e-11  # relative: risks this close differ by the theory's rounding alone
 _TABLE_CELLS = 2**15  # estimates compared at once, so that they stay in the cache
 
 
@@ -137,7 +137,7 @@ class _Run:
             raise ValueError(
                 "problem has an infinite target risk on this grid, so regret is undefined"
             )
-        regrets = np.where(risks <= risks.min() * (1 + _SAME_RISK), 0, risks - risks.min())
+        regrets = np.where(risks <= risks.min() * (1 + SAME), 0, risks - risks.min())
 
         # Every search takes the first of equals, so ties go to the λ nearest 0.
         order = np.argsort(np.abs(grid), kind="stable")

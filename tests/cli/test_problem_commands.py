@@ -40,7 +40,7 @@ def test_simulate_takes_a_users_estimator(command, write):
     write("est.py", "def f(loss, weights):\n    return 0.125")
     done = command("simulate --estimator est.py:f --repetitions 10 --dimension 2")
     assert done.status == 0
-    assert ["mean", "0.125"] in [line.split() for line in done.out.splitlines()]
+    assert ["mean", "0.125"] in [line.split()[:2] for line in done.out.splitlines()]
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from iwstats import estimators
-from iwstats._engine.calling import Estimator, EstimatorError
+from iwstats._engine.calling import ChangedInput, Estimator, EstimatorError, Leaked
 from iwstats.definitions.sample import Sample
+
+from suite import SEED
 
 LOSS, WEIGHTS = np.arange(24.0).reshape(8, 3), np.arange(1.0, 25).reshape(8, 3)
 
@@ -20,9 +22,40 @@ def batched(loss, weights, axis):
     return (loss * weights).mean(axis)
 
 
+def narrow_wrapper(function):
+    @functools.wraps(function)
+    def wrapper(loss, weights):
+        return function(loss, weights)
+
+    return wrapper
+
+
+def open_wrapper(function, finish=np.asarray):
+    @functools.wraps(function)
+    def wrapper(*arguments, **options):
+        return finish(function(*arguments, **options))
+
+    return wrapper
+
+
+BUFFER = np.empty(())
+
+
 @pytest.mark.parametrize(
     "function",
     [
+        narrow_wrapper(estimators.weighted),
+        narrow_wrapper(numba.njit(scalar)),
+        open_wrapper(batched),
+        open_wrapper(batched, finish=float),
+        open_wrapper(numba.njit(scalar)),
+        open_wrapper(narrow_wrapper(estimators.weighted)),
+        functools.partial(narrow_wrapper(estimators.weighted)),
+        functools.partial(batched, axis=-1),
+        lambda loss, weights, axis=None: (loss * weights).mean(axis),
+        lambda loss, *, sample_weight: scalar(loss, sample_weight),
+        lambda x, y: scalar(x, y),
+        lambda loss, weights: np.mean(loss * weights, out=BUFFER),
         estimators.weighted,
         functools.partial(estimators.weighted),
         scalar,
@@ -111,3 +144,74 @@ def test_an_estimator_gets_the_extras_that_it_names(function):
     assert estimator.needs == {"y", "x_target"}
     expected = (LOSS * WEIGHTS * RICH.y).sum(1) + LOSS[:, :2].sum(1)
     np.testing.assert_allclose(estimator(RICH), expected)
+
+
+def test_an_extra_is_guarded_and_shown_with_the_data_set_at_fault():
+    def overwrites_x(loss, weights, x):
+        x[x == 16] = 0
+        return 0.0
+
+    with pytest.raises(ChangedInput, match="changed its input x") as caught:
+        Estimator(overwrites_x, guarded=True)(RICH)
+    assert caught.value.extras["x"].tolist() == [[15], [16], [17]]
+    assert RICH.x[5, 1, 0] == 16
+
+
+def test_numpys_average_is_the_self_normalized_estimator():
+    np.testing.assert_allclose(Estimator(np.average)(RICH), estimators.self_normalized(LOSS, WEIGHTS))
+
+
+@pytest.mark.parametrize("default", [-1, None])
+def test_jax_jit_of_a_function_with_an_axis(default):
+    jax = pytest.importorskip("jax")
+    jitted = jax.jit(lambda loss, weights, axis=default: (loss * weights).mean(axis))
+    np.testing.assert_allclose(Estimator(jitted)(RICH), (LOSS * WEIGHTS).mean(1), rtol=1e-6)
+
+
+def test_one_at_a_time_leaves_out_an_axis_that_is_not_required():
+    def optional(loss, weights, axis=7):
+        return axis * loss.ndim
+
+    assert set(Estimator(optional).one_at_a_time()(RICH)) == {7}
+    np.testing.assert_allclose(Estimator(batched).one_at_a_time()(RICH), (LOSS * WEIGHTS).mean(1))
+
+
+RANDOM = np.random.default_rng(SEED)
+BATCH = Sample(RANDOM.exponential(size=(500, 8)), RANDOM.lognormal(size=(500, 8)))
+
+
+def noisy(loss, weights, axis=-1, random=RANDOM):
+    return (loss * weights * random.exponential(size=loss.shape)).mean(axis)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda loss, weights, axis: (loss * weights / weights.mean()).mean(axis),
+        lambda loss, weights, axis: (loss * weights / weights.max()).astype("f").mean(axis),
+        lambda loss, weights, axis: (loss * weights.clip(0, np.quantile(weights, 0.9))).mean(axis),
+        lambda loss, weights, axis: (loss * weights).sum(axis) / len(loss),
+        lambda loss, weights, axis: np.sort((loss * weights).mean(axis)),
+        lambda loss, weights, axis: noisy(loss, weights / weights.sum()),
+        lambda loss, weights, axis: noisy(loss, weights / weights.max(), -1, np.random.default_rng(0)),
+    ],
+)
+def test_data_sets_that_leak_into_each_other_are_refused(function):
+    with pytest.raises(Leaked, match="leak into each other"):
+        Estimator(function)(BATCH)
+    assert np.isfinite(Estimator(function).unchecked(BATCH)).all()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        noisy,
+        lambda loss, weights, axis: noisy(loss, weights, axis, np.random.default_rng(0)),
+        lambda loss, weights, axis: np.einsum("ij,ij->i", loss.astype("f"), weights.astype("f")),
+        lambda loss, weights, axis: np.average(loss, axis, (weights / weights.max()).astype("f")),
+        lambda loss, weights, axis: (loss * weights).mean(axis).squeeze(),
+    ],
+)
+def test_randomness_and_rounding_are_no_leak(function):
+    """False alarms: 6e-14 for the estimator that is random afresh."""
+    assert len(Estimator(function)(BATCH)) == len(BATCH)

@@ -8,8 +8,9 @@ import pytest
 
 from iwstats import estimators
 from iwstats._kernels.estimators import frozen
+from iwstats.estimators.table import OURS
 
-OF_BOTH = list(estimators.KERNELS)
+OF_BOTH = [record.function for record in OURS.values()]
 OF_WEIGHTS = [estimators.effective_sample_size, estimators.pareto_k, estimators.pareto_smooth]
 each_estimator = pytest.mark.parametrize("function", OF_BOTH)
 each_function = pytest.mark.parametrize("function", OF_BOTH + OF_WEIGHTS)
@@ -54,7 +55,7 @@ FORMS = {
     "reversed": lambda x: x[::-1].copy()[::-1],
     "read-only": read_only,
     "unaligned": unaligned,
-    "pandas": lambda x: pd.DataFrame({"x": x, "y": 0.0}, index=x[::-1])["x"],
+    "pandas": lambda x: pd.DataFrame({"x": x, "y": 0.0}, index=np.arange(len(x))[::-1])["x"],
     "nullable pandas": lambda x: pd.Series(x, dtype="Int64"),
 }
 
@@ -174,3 +175,19 @@ def test_unweighted_needs_no_weights():
 
 def test_kernels_get_read_only_views_so_that_they_compile_once():
     assert not frozen(np.ones(3)).flags.writeable
+
+
+@each_estimator
+def test_pandas_objects_whose_indexes_differ_are_refused(function):
+    loss, weights = pd.Series([0.1, 2.0] * 20), pd.Series([1.0, 9.0] * 20)
+    for pair in (loss, weights[::-1]), (loss.to_frame(), weights[::-1].to_frame()):
+        with pytest.raises(ValueError, match="loss and weights have different indexes"):
+            function(*pair, axis=0)
+    assert function(loss[::-1], weights[::-1]) == pytest.approx(function(loss, weights.to_numpy()))
+
+
+@each_estimator
+def test_data_frames_whose_columns_differ_are_refused(function):
+    loss = pd.DataFrame({"a": [0.1, 2.0], "b": [3.0, 1.0]})
+    with pytest.raises(ValueError, match="loss and weights have different columns"):
+        function(loss, loss[["b", "a"]])

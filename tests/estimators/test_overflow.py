@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from iwstats import estimators
+from iwstats.estimators.table import OURS
 from iwstats._kernels import estimators as kernels
 from iwstats.estimators import closed_form
 
@@ -164,18 +165,18 @@ def test_trouble_in_the_first_of_several_blocks_is_noticed():
         estimators.weighted(loss, weights)
 
 
-@pytest.mark.parametrize("function", estimators.KERNELS)
+@pytest.mark.parametrize("name", [name for name in OURS if OURS[name].kernel])
 @pytest.mark.parametrize("repeats", [1, 5])
-def test_the_pipelines_kernels_equal_the_public_functions(function, repeats):
+def test_the_pipelines_kernels_equal_the_public_functions(name, repeats):
     growth = np.linspace(0.5, 1, 5 * repeats)
     rows = (LOSS, WEIGHTS), CASES["huge weights"], CASES["huge losses"]
     loss, weights = (np.tile(part, repeats) * growth for part in zip(*rows, strict=True))
     out = np.empty(len(rows))
-    estimators.KERNELS[function](loss, weights, out)
-    assert out.tolist() == function(loss, weights).tolist()
+    OURS[name].kernel(loss, weights, out)
+    assert out.tolist() == OURS[name].function(loss, weights).tolist()
 
 
 def test_a_kernel_marks_a_data_set_without_weight():
     out = np.zeros(2)
-    estimators.KERNELS[estimators.self_normalized](np.ones((2, 1)), np.array([[0.0], [2.0]]), out)
+    OURS["self_normalized"].kernel(np.ones((2, 1)), np.array([[0.0], [2.0]]), out)
     np.testing.assert_equal(out, [math.nan, 1])

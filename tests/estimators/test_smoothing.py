@@ -8,7 +8,8 @@ from arviz_stats.base import array_stats
 from scipy import special, stats
 
 from iwstats._kernels import pareto
-from iwstats.estimators import KERNELS, pareto_k, pareto_smooth, pareto_smoothed, weighted
+from iwstats.estimators import pareto_k, pareto_smooth, pareto_smoothed, weighted
+from iwstats.estimators.table import OURS
 
 import twins
 
@@ -105,7 +106,7 @@ def test_most_of_a_long_tail_may_dwarf_its_quartile():
 def test_the_kernel_fits_nothing_to_a_weight_that_overflowed():
     # The pipeline does not validate, and must not be handed a plausible number.
     weights, out = np.array([[*range(1, 25), math.inf]]), np.zeros(1)
-    KERNELS[pareto_smoothed](np.ones_like(weights), weights, out)
+    OURS["pareto_smoothed"].kernel(np.ones_like(weights), weights, out)
     assert not math.isfinite(out[0])
 
 

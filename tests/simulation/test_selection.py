@@ -1,11 +1,13 @@
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from iwstats import Problem, estimators, simulate_selection, theory
-from iwstats.experiments import measures
+from iwstats import Population, Problem, estimators, simulate_selection, theory
+from iwstats.estimators.table import OURS
+from iwstats.simulation.selection import simulate_least_squares, simulate_selections
 
 from suite import SEED
 
@@ -13,7 +15,7 @@ pytestmark = pytest.mark.needs_jit
 
 PAPER = Problem.paper()
 RUNS = 100_000
-MARGIN = measures.margin(RUNS, 1e-9)
+MARGIN = np.sqrt(np.log(2 / 1e-9) / (2 * RUNS))  # Hoeffding's bound
 
 
 def test_the_grid_has_its_risks_and_each_choice_its_regret():
@@ -38,17 +40,31 @@ def test_the_body_has_its_exact_share(loss):
         assert (abs(run.in_body.mean() - exact) < MARGIN) == is_right
 
 
-@pytest.mark.monte_carlo
-def test_the_grid_agrees_with_least_squares():
-    """False alarms: 2e-9 for each comparison, by the Dvoretzky-Kiefer-Wolfowitz bound."""
-    exact, _, optimum = measures.choices(PAPER, 8, RUNS, np.random.default_rng(SEED))
-    assert optimum == pytest.approx(1 / np.sqrt(np.pi) - PAPER.theta)
-    for estimator, is_right in ((estimators.weighted, True), (estimators.unweighted, False)):
-        run = simulate_selection(PAPER, 8, RUNS, estimator, rng=SEED + 1)
-        rounded = np.clip(np.rint(exact * 25), -50, 50)
-        assert (
-            stats.ks_2samp(np.rint(run.chosen * 25), rounded).statistic < 2 * MARGIN
-        ) == is_right
+def test_the_grid_chooses_the_point_nearest_to_least_squares():
+    exact, in_body = simulate_least_squares(PAPER, 8, 2000, rng=SEED)
+    run = simulate_selection(PAPER, 8, 2000, rng=SEED)
+    assert np.abs(run.chosen - exact.clip(-2, 2)).max() <= 0.02 + 1e-9
+    assert np.array_equal(run.in_body, in_body)
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+def test_our_estimators_together_choose_as_each_does_from_the_losses_alone(loss):
+    problem, options = PAPER.replace(loss=loss), {"lambdas": np.linspace(-1, 1, 9), "rng": SEED}
+    functions = {name: record.function for name, record in OURS.items()}
+    for name, run in simulate_selections(functions, problem, 30, 200, **options).items():
+        alone = simulate_selection(problem, 30, 200, partial(functions[name]), **options)
+        assert np.array_equal(run.chosen, alone.chosen)
+        assert np.array_equal(run.in_body, alone.in_body)
+
+
+def test_an_estimator_that_asks_for_target_rows_gets_them():
+    def counting(loss, weights, x_target):
+        return weights @ loss * (len(x_target) - 4)
+
+    best, worst = (
+        simulate_selection(PAPER, 50, 20, counting, lambdas=[0, 9], n_target=m) for m in (5, 3)
+    )
+    assert (set(best.chosen), set(worst.chosen)) == ({0}, {9})
 
 
 def test_ties_go_to_the_lambda_nearest_zero():
@@ -85,6 +101,7 @@ def test_an_empty_part_prints_no_mean():
         ({"lambdas": []}, "number of lambdas must be at least 1"),
         ({"lambdas": [0, np.nan]}, "lambdas must be a flat list of finite numbers"),
         ({"lambdas": [[0, 1]]}, "lambdas must be a flat list"),
+        ({"problem": Population([1, 2], [1, 1])}, "whose classifier λ can move"),
         ({"n": 0}, "n must be at least 1"),
         ({"repetitions": 1e8}, "repetitions is limited"),
         ({"problem": Problem(stats.cauchy(), stats.cauchy()), "lambdas": [0]}, "infinite target"),

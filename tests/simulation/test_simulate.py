@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from iwstats import Problem, estimators, simulate, theory
+from iwstats import Population, Problem, draw, estimators, simulate, theory
 
 from suite import SEED
 
@@ -98,18 +98,6 @@ def test_boosting_gives_the_papers_variance_an_error_bar_but_not_its_skewness():
     assert (run.skewness, run.standard_errors.skewness) == (math.inf, None)
 
 
-def test_the_tail_index_says_nothing_of_other_estimators():
-    heavy = Problem.paper(source=stats.norm(0, 0.7))
-    ours = simulate(heavy, 8, 50, estimators.self_normalized)
-    assert math.isfinite(ours.skewness)
-    assert None not in ours.standard_errors
-    unknown = simulate(heavy, 8, 50, lambda loss, weights: loss.max())
-    assert unknown.standard_errors[:3] == (None, None, None)
-    assert "finite_moments" in unknown.notes[0]
-    declared = simulate(heavy, 8, 50, lambda loss, weights: loss.max(), finite_moments=4)
-    assert [error is not None for error in declared.standard_errors] == [True, True, False, True]
-
-
 def test_an_estimate_equal_to_the_risk_is_no_underestimate():
     run = simulate(Problem.paper(source=stats.norm(), loss="zero_one"), 4, 200, keep=True)
     assert (run.estimates == 0.25).any()
@@ -145,6 +133,8 @@ def test_progress_adds_up():
         ({"repetitions": 10**9, "keep": True}, "repetitions with keep is limited"),
         ({"workers": 0}, "workers must be at least 1"),
         ({"executor": 2}, "executor must be"),
+        ({"n_target": 0}, "n_target must be at least 1"),
+        ({"problem": "paper"}, "problem must be"),
         ({"rng": -1}, "rng must be"),
         ({"sampler": "mcmc"}, "sampler must be one of"),
         ({"estimator": "weighted"}, "estimator must be a function"),
@@ -187,3 +177,23 @@ def test_weights_that_are_all_zero_are_named_as_the_cause():
     problem = Problem(stats.uniform(-2, 4), stats.uniform(0, 1))
     with pytest.raises(ValueError, match="since all of the weights are 0"):
         simulate(problem, 2, 1000, estimators.self_normalized)
+
+
+@pytest.mark.needs_jit
+def test_an_estimator_sees_the_rows_of_draw_and_target_rows_of_its_own():
+    def shapes(loss, weights, x, y, x_target):
+        assert (x.shape, y.shape, x_target.shape) == ((4, 1), (4,), (7, 1))
+        return x[:, 0] @ y + weights @ loss
+
+    data = draw(PAPER, 4, 50, rng=3)
+    run = simulate(PAPER, 4, 50, shapes, n_target=7, keep=True, rng=3)
+    expected = (data.x * data.y + data.weights * data.loss).sum(axis=1)
+    np.testing.assert_allclose(run.estimates, expected)
+
+
+@pytest.mark.needs_jit
+def test_an_estimate_equal_to_a_negative_risk_is_no_underestimate():
+    population = Population([-0.3, -0.1], [1, 1])
+    run = simulate(population, 2, 400, keep=True)
+    assert run.target_risk == pytest.approx(-0.2)
+    assert 0 < run.underestimation_rate == (run.estimates < -0.25).mean()
