@@ -33,10 +33,14 @@ class Suspect:
         copies = self.batch[np.full(len(self.batch), self.row)]
         if found := self._apart(copies, self.row, _SAME_SHAPE):
             return found
-        among_copies = self.estimate(copies)
-        if np.allclose(among_copies, among_copies[0], rtol=_SAME_SHAPE, atol=0):
-            # It is not random, so what is left is that it depends on the size of the batch.
-            return self._apart(_alone(self.batch, self.row), 0, _OTHER_SHAPE)
+
+        # What is left is that it depends on the size of the batch.
+        alone = _alone(self.batch, self.row)
+        once, again = self.estimate(copies), self.estimate(copies)
+        if not np.array_equal(once, again):  # it draws fresh random numbers
+            return self._apart(alone, 0, _SAME_SHAPE)
+        if np.allclose(once, once[0], rtol=_SAME_SHAPE, atol=0):  # it draws none
+            return self._apart(alone, 0, _OTHER_SHAPE)
         return None
 
     def _apart(self, other: Sample, place: int, rtol: float) -> tuple[float, float] | None:
@@ -46,7 +50,7 @@ class Suspect:
             within.append(self.estimate(self.batch)[self.row])
             without.append(self.estimate(other)[place])
             gap = max(min(within) - max(without), min(without) - max(within))
-            if not gap > rtol * _size(within[0], self.batch.loss[self.row]):
+            if not gap > rtol * _size(within[0], self.batch, self.row):
                 return None
         return within[0], without[0]
 
@@ -58,7 +62,7 @@ def find_suspect(estimate: Estimate, batch: Sample, found: Floats, tries: int) -
     for row in np.linspace(len(batch) - 1, 0, min(tries, len(batch)), dtype=int).tolist():
         alone = estimate(_alone(batch, row))[0]
         with np.errstate(all="ignore"):
-            gap = abs(alone - found[row]) / _size(found[row], batch.loss[row])
+            gap = abs(alone - found[row]) / _size(found[row], batch, row)
         if gap > largest_gap:
             worst, largest_gap = Suspect(estimate, batch, row), gap
     return worst
@@ -69,6 +73,7 @@ def _alone(batch: Sample, row: int) -> Sample:
     return batch[[row, row]]
 
 
-def _size(estimate: float, loss: Floats) -> float:
-    """What rounding is relative to. An estimate can be a small difference of larger losses."""
-    return max(abs(estimate), float(np.abs(loss).mean()))
+def _size(estimate: float, batch: Sample, row: int) -> float:
+    """What rounding is relative to. An estimate can be a small difference of larger terms."""
+    loss = np.abs(batch.loss[row])
+    return float(max(abs(estimate), min(loss.sum(), loss @ batch.weights[row]) / len(loss)))
