@@ -135,7 +135,7 @@ class Estimator:
 
     def _recover(self, sample: Sample, error: Exception) -> Floats:
         """Raise for the smallest part of a failing batch that fails alone."""
-        if self.is_batched and not self._convention.declares_axis:
+        if self.is_batched and self._convention.is_wrapper:
             # Only the function inside it promised to take batches.
             estimates = self.one_at_a_time().unchecked(sample)
             self.is_batched = self._may_leak = False

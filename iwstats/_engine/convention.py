@@ -7,7 +7,12 @@ from typing import Any
 import numba
 
 from iwstats.arrays import Floats
-from iwstats.definitions.estimator import EstimatorFunction, EstimatorRecord, own_parameters, parameters
+from iwstats.definitions.estimator import (
+    EstimatorFunction,
+    EstimatorRecord,
+    own_parameters,
+    parameters,
+)
 
 _NAMES_OF_WEIGHTS = ("weights", "sample_weight")
 
@@ -22,8 +27,8 @@ class Convention:
         Which of x, y and x_target it takes, in its own order.
     weights_keyword
         The name under which it takes the weights, if they cannot come second as in `np.average`.
-    takes_batches, declares_axis
-        Whether `axis` can be passed to it, and whether it says so itself and is not just a wrapper.
+    takes_batches, is_wrapper
+        Whether it has an `axis`, and whether that may belong to a function inside it.
     batch_axis, single_axis
         The keyword `axis` for a batch and for one data set, or nothing where it is needless.
     fits_jitted_loop
@@ -33,7 +38,7 @@ class Convention:
     extras: tuple[str, ...]
     weights_keyword: str | None
     takes_batches: bool
-    declares_axis: bool
+    is_wrapper: bool
     batch_axis: dict[str, int]
     single_axis: dict[str, int]
     fits_jitted_loop: bool
@@ -49,7 +54,7 @@ class Convention:
             extras=extras,
             weights_keyword=keyword,
             takes_batches="axis" in named,
-            declares_axis="axis" in own_parameters(function),
+            is_wrapper=hasattr(function, "__wrapped__") or "axis" not in own_parameters(function),
             # Left out where it can be, because jax.jit would turn it into an array.
             batch_axis={} if axis == -1 else {"axis": -1},
             single_axis={"axis": -1} if axis is Parameter.empty else {},

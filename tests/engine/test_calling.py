@@ -158,7 +158,9 @@ def test_an_extra_is_guarded_and_shown_with_the_data_set_at_fault():
 
 
 def test_numpys_average_is_the_self_normalized_estimator():
-    np.testing.assert_allclose(Estimator(np.average)(RICH), estimators.self_normalized(LOSS, WEIGHTS))
+    np.testing.assert_allclose(
+        Estimator(np.average)(RICH), estimators.self_normalized(LOSS, WEIGHTS)
+    )
 
 
 @pytest.mark.parametrize("default", [-1, None])
@@ -193,7 +195,9 @@ def noisy(loss, weights, axis=-1, random=RANDOM):
         lambda loss, weights, axis: (loss * weights).sum(axis) / len(loss),
         lambda loss, weights, axis: np.sort((loss * weights).mean(axis)),
         lambda loss, weights, axis: noisy(loss, weights / weights.sum()),
-        lambda loss, weights, axis: noisy(loss, weights / weights.max(), -1, np.random.default_rng(0)),
+        lambda loss, weights, axis: noisy(
+            loss, weights / weights.max(), -1, np.random.default_rng(0)
+        ),
     ],
 )
 def test_data_sets_that_leak_into_each_other_are_refused(function):

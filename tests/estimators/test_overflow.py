@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from iwstats import estimators
-from iwstats.estimators.table import OURS
 from iwstats._kernels import estimators as kernels
 from iwstats.estimators import closed_form
+from iwstats.estimators.table import OURS
 
 LARGEST = np.finfo(float).max
 LOSS, WEIGHTS = np.array([3.0, -1.0, 7.0, 2.0, 5.0]), np.array([2.0, 3.0, 32.0, 0.0, 1.0])

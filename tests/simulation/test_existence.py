@@ -53,7 +53,9 @@ def judged(function, problem, n=8, orders=(1, 2, 3, 4, 6)):
 @pytest.mark.parametrize("sampler", ["direct", "tail_boosted"])
 @pytest.mark.parametrize("function", [plain, partial(estimators.weighted), lambda *a: plain(*a)])
 def test_the_plain_estimator_under_another_name_has_an_infinite_skewness(function, sampler):
-    run, ours = (simulate(PAPER, 8, 2000, f, sampler=sampler) for f in (function, estimators.weighted))
+    run, ours = (
+        simulate(PAPER, 8, 2000, f, sampler=sampler) for f in (function, estimators.weighted)
+    )
     assert (run.skewness, run.standard_errors.skewness) == (math.inf, None)
     assert run.variance == pytest.approx(ours.variance)
     assert run.notes == ours.notes
@@ -64,7 +66,9 @@ def test_the_plain_estimator_under_another_name_has_an_infinite_skewness(functio
 def test_a_users_self_normalized_estimator_has_its_skewness_with_an_error_bar(sampler):
     """False alarms: 2e-9, at six standard errors of a normal statistic."""
     run = simulate(PAPER, 8, 200_000, normalized, sampler=sampler, rng=SEED)
-    assert abs(run.skewness - 0.188493) < 6 * run.standard_errors.skewness < 0.05
+    assert abs(run.skewness - 0.188493) < 6 * run.standard_errors.skewness
+    # The negative control: the bar is narrow enough to refuse the skewness at n = 64.
+    assert abs(run.skewness + 0.343388) > 6 * run.standard_errors.skewness
 
 
 PROBLEMS = [
@@ -97,7 +101,9 @@ def test_the_judgement_is_the_theorys_on_either_side_of_the_boundary(problem, n)
 )
 def test_another_estimator_is_never_given_a_moment_that_it_lacks(function, power, index):
     orders = range(1, 7)
-    for order, found in zip(orders, judged(function, with_tail_index(index), 8, orders), strict=True):
+    for order, found in zip(
+        orders, judged(function, with_tail_index(index), 8, orders), strict=True
+    ):
         if order * power >= index:
             assert not found
         elif order * power < 0.8 * index:
@@ -131,7 +137,9 @@ def test_what_cannot_be_told_gets_no_number_until_the_user_vouches_for_it():
 
 
 def test_an_infinite_skewness_has_the_sign_of_the_tail():
-    assert simulate(PAPER, 8, 100, lambda loss, weights: -plain(loss, weights)).skewness == -math.inf
+    assert (
+        simulate(PAPER, 8, 100, lambda loss, weights: -plain(loss, weights)).skewness == -math.inf
+    )
     both_sides = simulate(PAPER, 8, 100, lambda loss, weights, y: plain(loss * y, weights))
     assert math.isnan(both_sides.skewness)
 

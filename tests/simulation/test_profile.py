@@ -15,7 +15,7 @@ pytestmark = pytest.mark.needs_jit
 
 PAPER = Problem.paper()
 WIDE = Problem.paper(source=stats.norm(0, 1.25))
-GAINS = Population(-np.linspace(0, 2, 50) ** 2, np.linspace(0.3, 1, 50))
+GAINS = Population(-(np.linspace(0, 2, 50) ** 2), np.linspace(0.3, 1, 50))
 BOTH = {"weighted": estimators.weighted, "self_normalized": estimators.self_normalized}
 
 
