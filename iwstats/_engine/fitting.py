@@ -4,12 +4,12 @@ A cell is an interval of x with one label. Within it, t is the source's probabil
 of x, scaled to run from 0 to 1. So x(t) turns a uniform number into a point of the cell.
 """
 
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial import polynomial
 
+from iwstats._engine.columns import Columns
 from iwstats._engine.line import Line, Values
 from iwstats._kernels.cells import WEIGHT_ROOT
 from iwstats.arrays import Flags, Floats
@@ -24,19 +24,6 @@ _INTEGRAL = polynomial.polyval(
 STEEP = 1.0  # a change of the log density within a cell past which no cubic is tried
 _SMALLEST = 1e-300  # a weight or a loss under this has no relative accuracy to keep
 _ROUNDING = 2 * np.finfo(float).eps
-
-
-@dataclass(frozen=True)
-class Columns:
-    """Arrays whose last axis runs over cells."""
-
-    def __getitem__(self, chosen: Any) -> Self:
-        return type(self)(*(getattr(self, field.name)[..., chosen] for field in fields(self)))
-
-    @classmethod
-    def join(cls, parts: list[Self]) -> Self:
-        names = (field.name for field in fields(cls))
-        return cls(*(np.concatenate([getattr(p, name) for p in parts], axis=-1) for name in names))
 
 
 @dataclass(frozen=True)
@@ -147,7 +134,9 @@ def fit(line: Line, spans: Spans, values: Values) -> tuple[Cells, Errors]:
 
     log_mass = peak + np.log(integrals[-1]) + np.log(spans.width)
     cells = Cells(
-        *(spans.left, spans.right, spans.label),
+        left=spans.left,
+        right=spans.right,
+        label=spans.label,
         log_mass=log_mass,
         x=x,
         weight_root=root_cubic,

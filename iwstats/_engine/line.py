@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
+from iwstats._engine.columns import Columns
 from iwstats.arrays import Floats
 from iwstats.definitions.losses import Loss
 
@@ -16,7 +16,8 @@ _NEAREST = 1e-300
 _STRIDES = np.exp2([*range(0, 64, 2), *range(64, 1000, 32)])
 
 
-class Values(NamedTuple):
+@dataclass(frozen=True)
+class Values(Columns):
     """The functions of some points (x, y). `log_label` is ln P(y | x)."""
 
     log_source: Floats

@@ -1,14 +1,16 @@
 """The proposal in d dimensions: a mixture of tilts, each with a table of cells along the score."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize
 
 from iwstats._engine import proposal, tabulation
+from iwstats._engine.columns import expand
 from iwstats._engine.fitting import MIDDLE, Cells
-from iwstats._engine.tabulation import SOURCE, Integrand
+from iwstats._engine.integrands import SOURCE, Integrand
 from iwstats._engine.tilt import Tilt
 from iwstats._kernels import tilted
 from iwstats._kernels.alias import alias_table
@@ -19,7 +21,7 @@ from iwstats.definitions.losses import Loss
 _RUNGS = (0.4, 0.8)  # the mean log weights of the ladder's tilts, as shares of its top
 _HIGHEST_POWER = 1e6  # past it, rounding takes the digits of a tilt's density
 _NO_DENSITY = -1e300  # finite, so that differences of logarithms are never NaN
-_GUIDED = np.array([-6.0, 6.0])  # the spreads of the score within which a search is quick
+_GUIDED = 6.0  # the spreads of the score within which a search is quick
 _GUIDE_STEPS = 4096
 _ENDLESS = (-np.inf, np.inf)
 
@@ -38,22 +40,7 @@ def wide_distribution(
 ) -> list[TiltCells]:
     """The tilt of power k for each moment, that of power 1 for the target, and the ladder's."""
 
-    def tabulated(power: float, loss_powers: Sequence[int], order: int | None) -> TiltCells:
-        """The tilt's cells. They must reach the moment of this order, if one is given."""
-        tilt = Tilt.of(form, power)
-        if tilt is None:
-            raise proposal.OutOfReach(order or 1)
-        line = tilt.line(loss, gain)
-        table = tabulation.tabulate(line, [Integrand(0, k) for k in loss_powers])
-        cells = table.cells
-        usable = tilt.highest_log_weights(cells.x[0], cells.label) < MAX_LOG_WEIGHT
-        if order:
-            moment = Integrand(0, order)
-            beyond = proposal.following(moment.of(cells), temper=1.0)[~usable].sum()
-            if beyond > proposal.NEGLIGIBLE or not table.reaches(moment, line.centre, _ENDLESS):
-                raise proposal.OutOfReach(order)
-        return TiltCells(tilt, cells[usable], np.zeros(usable.sum()))
-
+    tabulated = partial(_tabulated, form, loss, gain)
     # Where the weights hardly vary, the target's cells also hold each central moment of the loss.
     # They get half of every moment's share, and the moment's own tilt gets the other half.
     target = tabulated(1, [0, *orders], 1 if 1 in orders else None)
@@ -74,6 +61,30 @@ def wide_distribution(
         )
         parts.append(rung)
     return parts
+
+
+def _tabulated(
+    form: Floats,
+    loss: Loss,
+    gain: float,
+    power: float,
+    loss_powers: Sequence[int],
+    order: int | None,
+) -> TiltCells:
+    """One tilt's cells, as yet without probability. They must reach the moment of any `order`."""
+    tilt = Tilt.of(form, power)
+    if tilt is None:
+        raise proposal.OutOfReach(order or 1)
+    line = tilt.line(loss, gain)
+    table = tabulation.tabulate(line, [Integrand(0, k) for k in loss_powers])
+    cells = table.cells
+    usable = tilt.highest_log_weights(cells.x[0], cells.label) < MAX_LOG_WEIGHT
+    if order:
+        moment = Integrand(0, order)
+        beyond = proposal.following(moment.of(cells), temper=1.0)[~usable].sum()
+        if beyond > proposal.NEGLIGIBLE or not table.reaches(moment, line.centre, _ENDLESS):
+            raise proposal.OutOfReach(order)
+    return TiltCells(tilt, cells[usable], np.zeros(usable.sum()))
 
 
 def _power_for(form: Floats, log_weight: float) -> float | None:
@@ -104,18 +115,19 @@ def mixture(parts: list[TiltCells], share: float) -> tilted.Proposal:
     # The last row is the source itself, a tilt of power 0.
     heights = np.full((len(parts) + 1, len(edges) + 1, 2), _NO_DENSITY)
     heights[-1] = np.log(rest)
+    # Other tilts' edges cut a cell into several intervals, which all have its height.
     first, stop = np.searchsorted(edges, [cells.left, cells.right], side="right")
-    counts = stop - first
-    cell = np.repeat(np.arange(len(counts)), counts)
-    interval = first[cell] + np.arange(len(cell)) - (np.cumsum(counts) - counts)[cell]
+    cell, position = expand(stop - first)
     side = (cells.label > 0).astype(int)
-    heights[tilts[cell], interval, side[cell]] = (np.log(wide) - cells.log_mass)[cell]
+    log_heights = np.log(wide) - cells.log_mass
+    heights[tilts[cell], first[cell] + position, side[cell]] = log_heights[cell]
 
     def after_source(values: Floats) -> Floats:
         return np.ascontiguousarray(np.insert(values, 0, 0, axis=0))
 
     centre, spread = parts[0].tilt.bulk
-    grid, step = np.linspace(*(centre + spread * _GUIDED), _GUIDE_STEPS, retstep=True)
+    reach = _GUIDED * spread
+    grid, step = np.linspace(centre - reach, centre + reach, _GUIDE_STEPS, retstep=True)
     # A hundredth of a step covers the rounding of a point's position.
     guide = np.searchsorted(edges, grid - step / 100)
     guide[0] = 0

@@ -11,9 +11,9 @@ from iwstats._engine import fitting, proposal, tabulation
 from iwstats._engine.cells import CellUrn
 from iwstats._engine.drawer import Drawer, Urn
 from iwstats._engine.fitting import MIDDLE, Cells
+from iwstats._engine.integrands import SOURCE, TARGET, Integrand
 from iwstats._engine.line import Line
 from iwstats._engine.rejection import RejectionUrn
-from iwstats._engine.tabulation import SOURCE, TARGET, Integrand
 from iwstats.arrays import Floats, Indices
 from iwstats.definitions.domains import Domain
 from iwstats.definitions.losses import Loss
