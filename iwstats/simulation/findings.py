@@ -58,6 +58,8 @@ def _not_finite(existence: Existence, order: int) -> Finding:
             "many of its moments are finite with finite_moments.",
         )
     state = "undefined" if np.isnan(value) else "infinite"
+    if np.isnan(value) and (order == 1 or existence.has_moment(order - 1)):
+        state = "undefined, as both tails diverge"
     return Finding(value, f"The {name} is {state}, so the sample {name} cannot converge.")
 
 
@@ -69,7 +71,8 @@ def _sampled_directly(existence: Existence, order: int, repetitions: int) -> Fin
     elif not has_double:
         cause = f"the moment of order {2 * order} is infinite, and tends to read low."
     elif existence.is_too_rare(order, repetitions):
-        cause = f"the {MOMENTS[order]} rests on weights too rare for this run, and may read far too low."
+        name = MOMENTS[order]
+        cause = f"the {name} rests on weights too rare for this run, and may read far too low."
     else:
         return Finding()
     return _without_error(order, f"{cause} Tail-boosted sampling measures it.")

@@ -171,7 +171,7 @@ class _GridSearch(Kept):
         is_linear = all(estimator.record.is_linear for estimator in self.estimators)
         search = (
             self._by_coefficients
-            if is_linear and getattr(self.loss, "polynomial", ())
+            if is_linear and self.loss.polynomial
             else self._one_by_one
         )
         return [np.array([*estimates, *search(sample)])]

@@ -29,6 +29,8 @@ PLANE = Problem(stats.multivariate_normal([0, 0], 0.9), stats.multivariate_norma
 # Its workers know nothing of the tests, as spawned ones would, but import iwstats only once.
 SERVER = multiprocessing.get_context("forkserver")
 SERVER.set_forkserver_preload(["iwstats.simulation", "iwstats.testing.moment_checks"])
+# Without a dashboard, Dask's scheduler still serves HTTP: keep that on a free loopback port.
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 RUNS = {
     "plain": (PAPER, 8, 300_001, {}),
     "long": (PAPER, 70_001, 9, {"estimator": estimators.truncated}),
@@ -55,9 +57,7 @@ def processes():
 
 @pytest.fixture(scope="module")
 def dask():
-    # Without a dashboard, the scheduler still serves HTTP: keep that on a free loopback port.
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 2}
-    with Client(n_workers=1, **options) as client:
+    with Client(n_workers=1, threads_per_worker=2, **LOOPBACK) as client:
         yield client.get_executor()
 
 
@@ -132,7 +132,7 @@ def test_a_module_that_cannot_be_sent_runs_locally(processes, edit):
 
 def test_equal_checks_from_two_threads_share_a_cluster_quietly(caplog):
     # Threaded workers, so that what they log is seen here.
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "processes": False}
+    options = {**LOOPBACK, "protocol": "tcp", "processes": False}
     with Client(n_workers=1, threads_per_worker=2, set_as_default=False, **options) as client:
         logging.getLogger("distributed").addHandler(caplog.handler)
         check = partial(testing.check_unbiased, estimators.weighted, PAPER, 4)
