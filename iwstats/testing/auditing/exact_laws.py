@@ -4,7 +4,9 @@ Each law is a function that lists what it claims, given one data set and the est
 """
 
 import math
+import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,8 +21,7 @@ from iwstats.testing.verdict import Verdict
 
 _LONG_BATCH = 1031  # data sets, past the usual chunks
 _MOST_BATCH_POINTS = 2**13
-_SECONDS_TO_SIMPLIFY = 1.0
-_CALLS_A_TRY = 4  # roughly: the data set itself, and a few claims
+_SECONDS_TO_SIMPLIFY = 0.5  # for one law; only slow estimators and long data sets need more
 
 
 class Claim(NamedTuple):
@@ -163,7 +164,7 @@ def search(claims: Claims, subject: Subject, with_trend: bool) -> Verdict:
         listed = _listed(claims, subject, seen.data)
         tested += bool(listed)
         if found := _departure(listed, subject):
-            small = _simplified(claims, subject, seen.data) or found
+            small = _simplified(claims, subject, seen.data, found)
             return Verdict(
                 "fail",
                 small.finding + (_at_larger_size(claims, subject, small) if with_trend else ""),
@@ -218,21 +219,23 @@ def _size(claim: Claim, observed: float) -> str:
     return f"off by {100 * gap / abs(claim.expected):.3g}%"
 
 
-def _simplified(claims: Claims, subject: Subject, data: Sample) -> _Departure | None:
-    calls = int(_SECONDS_TO_SIMPLIFY / max(subject.costs[data.loss.size], 1e-6))
-    least = min(subject.costs)
+def _simplified(claims: Claims, subject: Subject, data: Sample, found: _Departure) -> _Departure:
+    """The departure on the simplest data set that can be found in time."""
+    deadline = time.process_time() + _SECONDS_TO_SIMPLIFY
 
-    def departure(data: Sample) -> _Departure | None:
-        if data.loss.size < least or not data.weights.any():
-            return None
-        return _departure(_listed(claims, subject, data), subject)
+    def shows(simpler: Sample) -> bool:
+        nonlocal found
+        if time.process_time() > deadline:
+            raise TimeoutError
+        if simpler.loss.size < min(subject.costs) or not simpler.weights.any():
+            return False
+        departure = _departure(_listed(claims, subject, simpler), subject)
+        found = departure or found
+        return departure is not None
 
-    def shows(data: Sample) -> bool:
-        nonlocal calls
-        calls -= _CALLS_A_TRY
-        return calls > 0 and departure(data) is not None
-
-    return departure(simplify(data, shows))
+    with suppress(TimeoutError):
+        simplify(data, shows)
+    return found
 
 
 def _at_larger_size(claims: Claims, subject: Subject, small: _Departure) -> str:
