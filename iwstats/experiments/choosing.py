@@ -1,8 +1,6 @@
 """The paper's experiment on model selection: each data set chooses λ for the classifier θ + λ."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,12 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize
 
-from iwstats import draw, estimators, simulate_selection, theory
-from iwstats._engine.calling import Estimator
-from iwstats._engine.tallies import ROUNDING, Kept
+from iwstats import simulate_selection, theory
 from iwstats.arrays import Floats
-from iwstats.definitions.sample import Sample
 from iwstats.problems.linear import Problem
+from iwstats.simulation.selection import simulate_least_squares
 
 _CANDIDATES = 101  # odd, so that the best λ is one of them
 
@@ -36,11 +32,8 @@ def choices(
         grid = _grid(problem)
         run = simulate_selection(problem, n, repetitions, lambdas=grid, rng=rng, workers=workers)
         return Choices(run.chosen, run.in_body, run.optimum)
-    data = draw(problem, n, repetitions, rng=rng)
-    sample = Sample(data.loss, data.weights, x=data.x[..., None], y=data.y)
-    estimates, fitted = _LeastSquares().reduce([Estimator(estimators.weighted)(sample)], sample)[0]
-    in_body = estimates < theory.target_risk(problem) * (1 - ROUNDING)
-    return Choices(fitted - problem.theta, in_body, _best(problem))
+    chosen, in_body = simulate_least_squares(problem, n, repetitions, rng=rng, workers=workers)
+    return Choices(chosen, in_body, _best(problem))
 
 
 def has_least_squares(problem: Problem) -> bool:
@@ -51,22 +44,6 @@ def has_least_squares(problem: Problem) -> bool:
 def has_best(problem: Problem) -> bool:
     """Whether any classifier but θ = 0 has a finite risk."""
     return theory.target_risk(problem.replace(theta=_unit_step(problem))) < math.inf
-
-
-@dataclass(frozen=True)
-class _LeastSquares(Kept):
-    """Keeps each data set's estimate, and the θ that minimises its weighted loss: Σwxy / Σwx²."""
-
-    def reduce(self, estimates: Sequence[Floats], sample: Sample) -> list[Floats]:
-        assert sample.x is not None
-        assert sample.y is not None
-        x = sample.x[..., 0]
-        weighted_x = sample.weights * x
-        curvature = np.einsum("ij,ij->i", weighted_x, x)
-        if not curvature.all():
-            raise ValueError("the domains are so far apart that all weights of a data set are 0")
-        fitted = np.einsum("ij,ij->i", weighted_x, sample.y) / curvature
-        return super().reduce([*estimates, fitted], sample)
 
 
 def _unit_step(problem: Problem) -> float:

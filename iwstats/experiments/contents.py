@@ -17,6 +17,7 @@ from iwstats.experiments.studies import (
     losses,
     parameters,
     reverse,
+    self_normalizing,
     shift_map,
 )
 from iwstats.experiments.study import Study
@@ -28,6 +29,7 @@ STUDIES = [
     figure4.STUDY,
     figure5.STUDY,
     three_estimators.STUDY,
+    self_normalizing.STUDY,
     estimator_family.STUDY,
     estimator_choices.STUDY,
     shift_map.STUDY,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import cycle
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -43,6 +44,7 @@ REFERENCE: dict[str, Any] = {"color": "black", "linestyle": ":", "linewidth": 1.
 BOX_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
 BOX_KEY = "quartiles, and 5% to 95%"
 ERROR_BARS = 2  # standard errors to each side
+ERROR_KEY = f"Error bars reach {ERROR_BARS} Monte Carlo standard errors to each side."
 _PANELS_IN_A_ROW = 3
 _NUDGE = 0.05  # between the lines of one plot, in logs of x, so that error bars do not overlap
 
@@ -95,7 +97,7 @@ def lines(
     `error` names a column of standard errors, which are drawn as bars. It needs a logarithmic x.
     """
     names = findings.distinct(by)
-    for index, (name, marker) in enumerate(zip(names, MARKERS, strict=False)):
+    for index, (name, marker) in enumerate(zip(names, cycle(MARKERS))):
         # As floats, None is NaN, which is not drawn.
         xs = findings.column(x, **{by: name}).astype(float)
         ys = findings.column(y, **{by: name}).astype(float)

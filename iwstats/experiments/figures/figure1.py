@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from scipy import special, stats
 
 from iwstats.arrays import Floats
-from iwstats.definitions.domains import Domain
+from iwstats.definitions.domains import Domain, as_domain
 from iwstats.experiments import drawing
 from iwstats.experiments.study import Findings, Row, Settings, Study, matching
 
@@ -28,18 +28,18 @@ class Class(NamedTuple):
     high: float
 
 
-def _along(domain: Domain, slope: Any) -> Any:
+def _along(domain: Domain, slope: Any) -> Domain:
     """The domain as one variable. In d dimensions that is the one which decides the label."""
     if domain.dimension == 1 or not domain.gaussian:
-        return domain.univariate
+        return domain
     direction = slope if slope.any() else np.ones(len(slope))
     direction = direction / np.linalg.norm(direction)
     spread = math.hypot(*direction @ domain.gaussian.factor)
-    return stats.norm(direction @ domain.gaussian.mean, spread)
+    return as_domain("the domain", stats.norm(direction @ domain.gaussian.mean, spread))
 
 
 @np.errstate(all="ignore")
-def _cells(law: Any) -> tuple[Floats, Floats]:
+def _cells(law: Domain) -> tuple[Floats, Floats]:
     """Points that run through the whole of a law in order, and the mass that each stands for."""
     middles = np.sqrt(_TAILS[1:]) * np.sqrt(_TAILS[:-1])
     masses = -np.diff(_TAILS)
@@ -57,7 +57,7 @@ def _class(points: Floats, masses: Floats, signed_slope: float) -> Class:
     return Class(prior, *np.interp([0.25, 0.5, 0.75], levels, points).tolist())
 
 
-def _view(law: Any) -> list[float]:
+def _view(law: Domain) -> list[float]:
     """The range in which to show a law: nearly all of it, unless its tails are heavy."""
     far_low, low, high, far_high = law.ppf([1e-4, 0.25, 0.75, 1 - 1e-4])
     reach = 5 * (high - low)

@@ -7,11 +7,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from scipy import stats
 
-from iwstats import simulate_selection
 from iwstats.arrays import Floats
 from iwstats.experiments import drawing, prose
 from iwstats.experiments.studies.estimator_family import FAMILY
 from iwstats.experiments.study import PAPER, Findings, Row, Settings, Study, matching
+from iwstats.simulation.selection import simulate_selections
 
 SIZES = (4, 16, 64, 128)
 RUNS = 10_000
@@ -23,13 +23,11 @@ _SAME = "the same choices"
 def compute(settings: Settings) -> Findings:
     rows: list[Row] = []
     for n in SIZES:
-        regrets = {}
-        for name, estimator in FAMILY.items():
-            same_data_sets = settings.run("choosing", n)
-            run = simulate_selection(PAPER, n, RUNS, estimator, lambdas=LAMBDAS, **same_data_sets)
-            regrets[name] = run.regret
-        for name, regret in regrets.items():
-            rows.append({"estimator": name, "n": n, **_compared(regret, regrets["weighted"])})
+        options = settings.run("choosing", n)
+        runs = simulate_selections(FAMILY, PAPER, n, RUNS, lambdas=LAMBDAS, **options)
+        for name, run in runs.items():
+            compared = _compared(run.regret, runs["weighted"].regret)
+            rows.append({"estimator": name, "n": n, **compared})
     sentences = [_sentence(name, rows) for name in FAMILY if name != "weighted"]
     lead = f"Each estimator's mean regret is set against the plain one's, on {RUNS:,} data sets."
     return Findings(" ".join([lead, *sentences]), rows)
@@ -60,7 +58,7 @@ def _sentence(name: str, rows: list[Row]) -> str:
     clauses = []
     for verdict in ("worse", "better"):
         sizes = [
-            f"{row['n']} ({row['relative change']:+.0%})"
+            f"{row['n']} ({row['relative change']:+.1%})"
             for row in own
             if row["against weighted"] == verdict
         ]

@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from iwstats.experiments import drawing, measures, prose
-from iwstats.experiments.study import Findings, Settings, Study, matching
+from iwstats.experiments.study import Findings, Row, Settings, Study, matching
 from iwstats.problems.linear import Problem
 
 SCALE = 0.75  # of the source, as a share of the target's
@@ -32,7 +32,19 @@ def compute(settings: Settings) -> Findings:
         f"Most data sets underestimate in {prose.portion(majorities, len(rows))} pairs of a family "
         f"and a size. At n = {_SHOWN} the share runs from {min(shares):.1%} to {max(shares):.1%}."
     )
-    return Findings(summary, rows)
+    return Findings(f"{summary} {_fading(rows)}", rows)
+
+
+def _fading(rows: list[Row]) -> str:
+    *_, smaller, larger = measures.WIDE_SIZES
+    fades = {}
+    for name in _FAMILIES:
+        *_, before, after = (row["share of underestimates"] for row in matching(rows, family=name))
+        fades[name] = after < before
+    span = f"From n = {smaller:,} to {larger:,} the share"
+    return prose.where(
+        fades, so=f"{span} falls", not_so=f"{span} does not fall", place="for {} domains"
+    )
 
 
 def draw(figure: Figure, findings: Findings) -> None:

@@ -1,5 +1,7 @@
 """The four losses, in the paper's example and over other spreads of the source."""
 
+from itertools import cycle
+
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -38,7 +40,7 @@ def draw(figure: Figure, findings: Findings) -> None:
     drawing.share_lines(left, findings, by="loss")
     left.set_title("the paper's example")
 
-    for marker, skews in zip(drawing.MARKERS, findings.arrays["skews"].values(), strict=False):
+    for skews, marker in zip(findings.arrays["skews"].values(), cycle(drawing.MARKERS)):
         finite = np.ma.masked_invalid(skews)
         right.plot(SPREADS, finite, marker=marker, fillstyle="none", markevery=4)
     right.axhline(0, **drawing.REFERENCE)
