@@ -86,6 +86,10 @@ def test_bench_times_each_side_and_shows_compilation_apart(command):
     assert done.json["compilation"]["est.py:jitted"] > 0
 
 
+def test_bench_takes_a_library_function_as_it_is(command):
+    assert command("bench numpy:average self_normalized --shape 5 --shape 2x5").status == 0
+
+
 def test_bench_holds_float32_to_its_own_precision(command):
     done = command("bench weighted est.py:single --shape 3x5")
     assert done.status == 0

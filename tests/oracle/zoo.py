@@ -202,7 +202,7 @@ SOUND = {
     "truncated": _ours("truncated", "consistent loss_scale"),
     "control_variate": _ours("control_variate", "consistent loss_scale"),
     "pareto_smoothed": _ours("pareto_smoothed", "consistent loss_scale"),
-    "np.average": _normalized(average),
+    "np.average": _normalized(np.average),
     "scikit-learn's absolute error": _normalized(sklearn_error),
     "scikit-learn's squared error": _normalized(sklearn_squared_error),
     "DescrStatsW": _normalized(statsmodels_mean),

@@ -6,11 +6,12 @@ from pathlib import Path
 import hypothesis
 import numpy as np
 import pytest
-import zoo
 from scipy import integrate, stats
 
 from iwstats import estimators, testing
 from iwstats.testing import audit, check_law
+
+import zoo
 
 pytestmark = pytest.mark.needs_jit
 

@@ -56,9 +56,10 @@ def audit(
     from iwstats.testing.auditing import running
     from iwstats.testing.auditing.laws import LAWS
 
-    given = rest | {"expect": _laws(expect), "allow": _laws(allow)}
     with loaded(estimator) as (function,), progress(len(LAWS), "laws") as advance:
-        report = running.audit(function, rng=seed, progress=advance, **given)
+        report = running.audit(
+            function, expect=_laws(expect), allow=_laws(allow), rng=seed, progress=advance, **rest
+        )
     if as_json:
         numbers = ("expected", "observed", "tolerance", "interval")  # only a law has these
         fields = {k: v for k, v in dataclasses.asdict(report).items() if k not in numbers}

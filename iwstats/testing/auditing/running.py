@@ -67,7 +67,7 @@ def audit(
     Examples
     --------
     >>> import numpy as np
-    >>> report = audit(lambda loss, weights: np.average(loss, weights=weights))
+    >>> report = audit(np.average)
     >>> report.outcome, report.matches, report.laws["unbiased"].outcome
     ('pass', 'self_normalized', 'fail')
     >>> audit(lambda loss, weights: np.mean(loss * weights.clip(max=100))).description
@@ -96,7 +96,7 @@ def audit(
             identity = identify(means.subject, laws["batch"].outcome == "pass")
     except EstimatorError as error:
         untested = dict.fromkeys(LAWS, Verdict("inconclusive", "it was not tested"))
-        return replace(base, **vars(blame(error)) | {"laws": untested, "replay": replay})
+        return replace(replace(base, **vars(blame(error))), laws=untested, replay=replay)
     outcome, reason = _outcome({name: laws[name] for name in required})
     subject = means.subject
     precision = ["It was held to the precision of float32."] * (subject.precision == FLOAT32)

@@ -12,8 +12,8 @@ import numpy as np
 
 from iwstats import validation
 from iwstats._engine.calling import Estimator, EstimatorError, EstimatorFunction, Raised
+from iwstats._engine.convention import Convention
 from iwstats.arrays import Floats
-from iwstats.definitions.estimator import parameters
 from iwstats.definitions.sample import Sample
 from iwstats.testing.auditing.data_sets import KINDS, SIZES
 from iwstats.testing.auditing.subject import TYPICAL_N, Subject
@@ -99,15 +99,14 @@ class _Entrant:
 
     def call(self, sample: Sample) -> Callable[[], object]:
         """The call as a user makes it, with as little of ours around it as can be."""
-        axis = parameters(self.function).get("axis")
-        function = self.function
-        if axis and axis.default != -1 and (self.is_batched or axis.default is axis.empty):
-            function = partial(function, axis=-1)
+        convention = Convention.of(self.subject.estimator.record)
+        function, loss, weights = convention.bind(self.function), sample.loss, sample.weights
         if len(sample) == 1:
-            return partial(function, sample.loss[0], sample.weights[0])
+            return partial(function, loss[0], weights[0], **convention.single_axis)
         if self.is_batched:
-            return partial(function, sample.loss, sample.weights)
-        return lambda: list(map(function, sample.loss, sample.weights))
+            return partial(function, loss, weights, **convention.batch_axis)
+        on_one = partial(function, **convention.single_axis)
+        return lambda: list(map(on_one, loss, weights))
 
 
 class _Pair:
