@@ -16,7 +16,7 @@ from iwstats.arrays import Flags, Floats
 _LARGEST_WEIGHT_SHAPE = 0.8
 # How much farther out the missed losses are put, for each unit of the missed share. A guess is
 # too low in just the samples that miss the most, so it gets more.
-_REACH_OF_A_GUESS = 6.0
+_REACH_OF_A_GUESS = 10.0
 _REACH_OF_A_MEASUREMENT = 2.0
 # Past these shares, an unbounded loss gets no limit.
 _LARGEST_GUESS = 0.25
@@ -57,7 +57,9 @@ class Missed:
 def guessed(weights: Floats) -> Missed:
     """What a Pareto tail that is fitted to the weights hides beyond the largest."""
     largest = weights.max(axis=1)
-    hidden = largest * tail_odds(weights, _LARGEST_WEIGHT_SHAPE)
+    # Nearly equal weights can have a heavy tail too, but it is too short to hide anything.
+    height = largest - np.median(weights, axis=1)
+    hidden = height * tail_odds(weights, _LARGEST_WEIGHT_SHAPE)
     share = hidden / (hidden + weights.sum(axis=1))
     return Missed(
         share,
