@@ -8,8 +8,10 @@ import numpy as np
 
 from iwstats import Population, diagnose, draw, estimators, select_model, simulate
 from iwstats.arrays import Floats
+from iwstats.definitions.losses import LOSSES
 from iwstats.definitions.problem import ShiftProblem
 from iwstats.diagnostics.intervals import Bounds, Limits
+from iwstats.simulation.drawing import DataSets
 from iwstats.weighting import estimate_weights
 
 import calibration_methods as methods
@@ -50,21 +52,33 @@ def true_range(problem: ShiftProblem, n: int, estimator: Any, seed: int) -> floa
     return float(np.ptp(np.quantile(estimates, [methods.TAIL, 1 - methods.TAIL])))
 
 
+def same_rows(problems: Sequence[Any], n: int, run: Run) -> tuple[DataSets, list[Floats]]:
+    """Samples of problems that differ only in their losses, and each one's losses on them."""
+    if isinstance(problems[0], Population):
+        # A population's rows depend on its selection alone.
+        drawn = [draw(each, n, run.runs, rng=run.seed) for each in problems]
+        assert all(np.array_equal(each.weights, drawn[0].weights) for each in drawn)
+        return drawn[0], [each.loss for each in drawn]
+    data = draw(problems[0], n, run.runs, rng=run.seed)
+    x = data.x.reshape(run.runs, n, -1)
+    return data, [
+        LOSSES[each.loss].of_margin(data.y * (x * each.theta).sum(axis=-1)) for each in problems
+    ]
+
+
 def with_target_rows(
     problems: Mapping[str, ShiftProblem], target: ShiftProblem, n: int, run: Run
 ) -> list[Row]:
-    """A row for each loss. One seed gives the losses the same rows, and so the same weights."""
-    data = {loss: draw(problem, n, run.runs, rng=run.seed) for loss, problem in problems.items()}
-    x = next(iter(data.values())).x
+    """A row for each loss. They share the samples, and so the fitted weights."""
+    data, losses = same_rows(list(problems.values()), n, run)
     x_target = draw(target, TARGET_ROWS, run.runs, rng=run.seed + 1).x
-    fitted = [estimate_weights(*each) for each in zip(x, x_target, strict=True)]
+    fitted = [estimate_weights(*each) for each in zip(data.x, x_target, strict=True)]
     weights = np.array([each.source for each in fitted])
     target_weights = np.array([each.target for each in fitted])
 
     rows = []
-    for name, problem in problems.items():
-        assert np.array_equal(data[name].x, x)
-        loss, bounds = data[name].loss, (0, 1) if name == "zero_one" else None
+    for (name, problem), loss in zip(problems.items(), losses, strict=True):
+        bounds = (0, 1) if name == "zero_one" else None
         found = {
             "iwstats": methods.ours(loss, weights, bounds, target_weights),
             "no target rows": methods.ours(loss, weights, bounds),
@@ -120,12 +134,11 @@ def clustered(losses: Sequence[Floats], selection: Floats, count: int, run: Run)
 
 
 def selection(models: Sequence[ShiftProblem], n: int, run: Run) -> Row:
-    """How often the truly best model is kept, and how many are. Of tied ones the unluckier counts."""
+    """How often the truly best model is kept (the unluckier, if two tie), and how many are."""
     risks = np.array([model.risk() for model in models])
     truly_best = np.flatnonzero(np.isclose(risks, risks.min(), rtol=1e-7, atol=0))
-    # One seed gives every candidate the same rows.
-    data = [draw(model, n, run.runs, rng=run.seed) for model in models]
-    samples = list(zip(np.stack([each.loss for each in data], 1), data[0].weights, strict=True))
+    data, losses = same_rows(models, n, run)
+    samples = list(zip(np.stack(losses, axis=1), data.weights, strict=True))
     kept = {
         "iwstats": [select_model(*sample, axis=1).plausible for sample in samples],
         "t": [methods.kept_by_t_test(*sample) for sample in samples],

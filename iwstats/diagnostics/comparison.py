@@ -15,8 +15,9 @@ from iwstats.diagnostics.saddlepoint import AddedRow, upper_quantile
 # and has the largest weight too.
 _OUTDOES_THE_DIFFERENCE = 2.0
 # A large sample has shown how weights and differences go together. Its added row only outdoes
-# the most favourable product of the two, by this factor.
-_OUTDOES_THE_PRODUCT = 1.5
+# the most favourable product of the two, by this share over the root of the comparisons: with
+# many of them, the split error rate is already a margin.
+_OUTDOES_THE_PRODUCT = 0.75
 # Up to this many rows a sample is small. Past it, that caution fades as 1 / rows².
 _SMALL_SAMPLE = 256
 
@@ -30,17 +31,24 @@ def least_excesses(
     comparison gets that share of the error rate, and any candidate may then rule out any other.
     """
     count = len(losses)
+    comparisons = max(count - 1, 1)
     unit = float(unit_of(abs(losses).max()))
     losses = losses / unit
-    z = -special.ndtri(error_rate / max(count - 1, 1)) * missed.noise
+    z = -special.ndtri(error_rate / comparisons) * missed.noise
     rivals = _clearest_rivals(losses - losses[best], weights)
+
+    def least_difference(loser: int, winner: int) -> float:
+        differences = losses[loser] - losses[winner]
+        if not differences.any():
+            return -math.inf
+        added = _row_for_the_loser(differences, weights, missed, comparisons)
+        return -float(upper_quantile(-differences[None], weights[None], added, z)[0])
 
     least = np.zeros(count)
     for each in np.delete(np.arange(count), best):
-        least[each] = _least_difference(losses[each] - losses[best], weights, missed, z)
+        least[each] = least_difference(each, best)
         if least[each] <= 0 and rivals[each] not in (best, each):
-            against_rival = losses[each] - losses[rivals[each]]
-            least[each] = max(least[each], _least_difference(against_rival, weights, missed, z))
+            least[each] = max(least[each], least_difference(each, rivals[each]))
     with np.errstate(over="ignore"):
         return least * unit
 
@@ -60,29 +68,23 @@ def _clearest_rivals(losses: Floats, weights: Floats) -> Indices:
     return rivals
 
 
-def _least_difference(
-    differences: Floats, weights: Floats, missed: Missed, z: Floats | float
-) -> float:
-    """A lower limit for the weighted mean difference, with an added row that favours the loser."""
-    if not differences.any():
-        return -math.inf
-    size = estimators.effective_sample_size(weights)
-    # For unweighted 0-1 loss, a favour of 1 gives the sign test.
-    cautious = _favour(differences, _OUTDOES_THE_DIFFERENCE) * (1 + reach_of_few_rows(size))
-    sharp = _favour(differences * (weights / weights.max()), _OUTDOES_THE_PRODUCT)
+def _row_for_the_loser(
+    differences: Floats, weights: Floats, missed: Missed, comparisons: int
+) -> AddedRow:
+    """The row that stands for what was missed. Its value is by how much the loser wins there."""
+    # Held to the widest gap, this gives the sign test for unweighted 0-1 loss.
+    cautious = min(_OUTDOES_THE_DIFFERENCE * _favour(differences), abs(differences).max())
+    cautious *= 1 + reach_of_few_rows(estimators.effective_sample_size(weights))
+
+    factor = 1 + _OUTDOES_THE_PRODUCT / math.sqrt(comparisons)
+    sharp = factor * _favour(differences * (weights / weights.max()))
+
     caution = min(_SMALL_SAMPLE / len(weights), 1) ** 2
     favour = caution * cautious + (1 - caution) * sharp
-
-    copies = np.maximum(missed.copies / _OUTDOES_THE_PRODUCT, 1)
-    added = AddedRow(np.array([favour]), weights.max(), copies)
-    return -float(upper_quantile(-differences[None], weights[None], added, z)[0])
+    return AddedRow(np.array([favour]), weights.max(), np.maximum(missed.copies / factor, 1))
 
 
-def _favour(differences: Floats, factor: float) -> float:
-    """How much a row not yet seen may favour the loser, even if none so far does.
-
-    It is `factor` times the loser's best row or the usual gap, up to the widest gap.
-    """
-    gaps = abs(differences)
-    usual = gaps.sum() / max(np.count_nonzero(gaps), 1)
-    return float(min(factor * max(-differences.min(), usual), gaps.max()))
+def _favour(differences: Floats) -> float:
+    """The loser's best row, or the usual gap if more: an unseen row may favour it by as much."""
+    usual = abs(differences).sum() / max(np.count_nonzero(differences), 1)
+    return float(max(-differences.min(), usual))
