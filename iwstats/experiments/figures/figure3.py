@@ -9,6 +9,7 @@ from iwstats import theory
 from iwstats.arrays import Floats
 from iwstats.experiments import drawing, measures, prose
 from iwstats.experiments.study import Findings, Row, Settings, Study
+from iwstats.problems.linear import Problem
 
 _BINS = 90
 _IN_VIEW = (0.001, 0.98)  # of the estimates at each size; a heavy tail would squeeze the rest
@@ -52,14 +53,15 @@ def compute(settings: Settings) -> Findings:
                 "share out of view": 1 - int(counts.sum()) / len(sample),
             }
         )
-    return Findings(_summary(rows), rows, {"edges": edges, "simulated": simulated, "exact": exact})
+    arrays = {"edges": edges, "simulated": simulated, "exact": exact}
+    return Findings(_summary(problem, rows), rows, arrays)
 
 
-def _summary(rows: list[Row]) -> str:
+def _summary(problem: Problem, rows: list[Row]) -> str:
     medians = [f"{row['simulated median']:.3g} at n = {row['n']:,}" for row in prose.ends(rows)]
     risk = prose.moment(rows[0]["true risk"])
     summary = f"The true risk is {risk}, and the median estimate is {prose.listed(medians)}."
-    if all(row["exact skewness"] == math.inf for row in rows):
+    if problem.has_moment(2) and problem.has_moment(3) is False:
         summary += " The skewness itself is infinite at every size."
     return summary
 
