@@ -70,7 +70,7 @@ def test_it_writes_its_own_files_and_touches_no_other(folder):
 
 def test_the_page_stands_alone_and_opens_with_the_claims(folder):
     page = (folder / "index.html").read_text("utf-8")
-    assert re.findall(r'(?:src|href)="(.{15})', page) == ["data:image/png;"] * len(STUDIES)
+    assert re.findall(r'(?:src|href)="(?!#)(.{15})', page) == ["data:image/png;"] * len(STUDIES)
     opening = page.partition("<img")[0]
     shown = re.findall(r'<small>([a-z-]+),.*?class="status \w+">(.*?)<', opening, re.S)
     assert dict(shown) == STATUSES | ANSWERS
