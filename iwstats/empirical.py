@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from iwstats import validation
 from iwstats._kernels import central_moments
-from iwstats._kernels.estimators import frozen
+from iwstats._kernels.jit import frozen
 from iwstats.arrays import Floats
 from iwstats.layout import Layout
 
@@ -100,7 +100,7 @@ def _read(count: int, table: Floats, batch: Layout) -> EmpiricalMoments:
 
 
 class Summary:
-    """Reads a state of `kernels.moments`. The variance divides by the count."""
+    """Reads a state of `_kernels.central_moments`. The variance divides by the count."""
 
     def __init__(self, state: Floats) -> None:
         self._fields: list[float] = state.tolist()

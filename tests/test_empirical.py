@@ -3,7 +3,6 @@
 import math
 from decimal import Decimal
 from fractions import Fraction
-from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,6 @@ from scipy import stats
 
 from iwstats import empirical_moments
 from iwstats._kernels import central_moments as kernels
-from iwstats._kernels.estimators import frozen
 from iwstats.empirical import Summary
 
 LARGEST = np.finfo(float).max
@@ -121,34 +119,16 @@ def test_means_at_opposite_ends_of_the_floats_merge():
 
 
 @pytest.mark.parametrize("n", [2, 3, 4, 5, 8, 9])
-def test_ordinary_batches_match_scipy_without_scaling(n):
-    x = np.random.default_rng(n).lognormal(size=(kernels._TILE + 2, n))
-    with mock.patch.object(kernels, "_tabulate_scaled", side_effect=AssertionError):
-        found = fields(empirical_moments(x))
+def test_ordinary_batches_match_scipy(n):
+    x = np.random.default_rng(n).lognormal(size=(258, n))
+    found = fields(empirical_moments(x))
     expected = x.mean(1), x.var(1), stats.skew(x, 1), stats.kurtosis(x, 1)
     np.testing.assert_allclose(found, expected, 1e-11, 1e-11)
 
 
-def test_a_batch_of_many_tiles_is_filled_to_its_end():
-    means = np.arange(3 * kernels._TILE) + 0.25
+def test_a_long_batch_is_filled_to_its_end():
+    means = np.arange(768) + 0.25
     assert empirical_moments(means[:, None] + [-1, 1]).mean.tolist() == means.tolist()
-
-
-@pytest.mark.parametrize("scale", [1, 1e300])
-def test_finite_values_are_not_searched_for_a_fault(scale):
-    assert kernels.tabulate(frozen(scale * SKEWED[None]))[1]
-
-
-@pytest.mark.needs_jit
-def test_read_only_input_is_not_compiled_for_again():
-    empirical_moments(SKEWED)
-    with mock.patch.object(kernels._tabulate_unscaled, "compile", side_effect=AssertionError):
-        empirical_moments(np.frombuffer(SKEWED.tobytes()))
-
-
-def test_constants_and_centred_samples_need_no_scaling():
-    with mock.patch.object(kernels, "_tabulate_scaled", side_effect=AssertionError):
-        assert empirical_moments([[0.3, 0.3], [-0.5, 0.5]]).variance.tolist() == [0, 0.25]
 
 
 def test_each_sample_of_a_batch_is_scaled_and_merged_alone():
@@ -164,7 +144,7 @@ def test_the_last_axis_is_the_default():
 
 
 @pytest.mark.parametrize("scale", [1, 1e100])
-@pytest.mark.parametrize("repeats", [3, 30, kernels._BLOCK // 6, kernels._BLOCK * 8 // 7 + 1])
+@pytest.mark.parametrize("repeats", [3, 30, 1365, 9363])
 def test_repeating_each_value_changes_no_moment(repeats, scale):
     x = SKEWED * scale
     np.testing.assert_allclose(

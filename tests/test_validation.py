@@ -3,9 +3,10 @@ from fractions import Fraction
 from math import inf, nan
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from iwstats.validation import choice, count, floats, number
+from iwstats.validation import aligned, choice, count, floats, number
 
 
 def refused(message):
@@ -91,3 +92,10 @@ def test_other_types_are_named(values, kind):
 def test_what_numpy_cannot_convert_is_refused_with_its_reason(values):
     with pytest.raises(ValueError, match=r"^x must be an array of real numbers: \w"):
         floats("x", values)
+
+
+def test_only_pandas_objects_are_held_to_one_index():
+    column = pd.Series([1.0, 2.0])
+    aligned(a=column, b=[3, 4], c=None, d=column.to_frame(), e=np.ones(2))
+    with pytest.raises(ValueError, match=r"^a and c have different indexes.*c\.loc\[a\.index\]"):
+        aligned(a=column, b=[3, 4], c=column[::-1])

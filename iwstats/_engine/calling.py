@@ -143,6 +143,7 @@ class Estimator:
         if half := len(sample) // 2:
             self.unchecked(sample[:half])
             self.unchecked(sample[half:])
+        kind: type[EstimatorError]
         if isinstance(error, _NotEstimates):
             kind, reason = WrongResult, str(error)
         else:
@@ -195,11 +196,13 @@ def _compiled_rows(arrays, row):  # type: ignore[no-untyped-def]
     return lambda arrays, row: (arrays[0][row], *_rows(arrays[1:], row))
 
 
-# Not a cached kernel: numba compiles it anew for each function that it is given.
-@numba.njit(nogil=True)
-def _on_the_rest(function: EstimatorFunction, arrays: tuple[Floats, ...], out: Floats) -> None:
+def _loop(function: EstimatorFunction, arrays: tuple[Floats, ...], out: Floats) -> None:
     for row in range(1, len(out)):
         out[row] = function(*_rows(arrays, row))
+
+
+# Not a cached kernel: numba compiles it anew for each function that it is given.
+_on_the_rest = numba.njit(nogil=True)(_loop)
 
 
 class _NotEstimates(Exception):

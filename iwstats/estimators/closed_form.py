@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from iwstats._kernels import estimators, wide
+from iwstats._kernels.jit import frozen
 from iwstats.arrays import Floats
 from iwstats.estimators.arguments import check_loss, check_weights, from_logs, pack, pack_one
 from iwstats.layout import Layout
@@ -144,7 +145,7 @@ def evaluate(kind: int, batch: Layout, loss: Floats, weights: Floats, log: bool)
         check_weights(batch, weights, log)
         if kind != wide.EFFECTIVE_SIZE:
             check_loss(batch, loss)
-        wide.complete(kind, estimators.frozen(loss), estimators.frozen(weights), bool(log), out)
+        wide.complete(kind, frozen(loss), frozen(weights), bool(log), out)
     return batch.result(out)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from iwstats._kernels import estimators, pareto, wide
+from iwstats._kernels.jit import frozen
 from iwstats.arrays import Floats
 from iwstats.estimators.arguments import check_weights, from_logs, pack, pack_one
 from iwstats.estimators.closed_form import evaluate
@@ -125,7 +126,7 @@ def smoothed_kernel(loss: Floats, weights: Floats, out: Floats) -> None:
 
 def _fit(weights: Floats, out: Floats) -> tuple[Floats, pareto.Integers]:
     k, status = np.empty(len(weights)), np.empty(len(weights), np.int64)
-    pareto.smooth(estimators.frozen(weights), out, k, status)
+    pareto.smooth(frozen(weights), out, k, status)
     return k, status
 
 

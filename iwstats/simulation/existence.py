@@ -142,8 +142,8 @@ class Existence:
         """Whether the moment rests on draws so rare that a direct run would miss them."""
         if self._follows_plain(order):
             one_in, draws = self._problem.rarity(order), repetitions * self._probe.n
-        elif self._is_recorded(2 * order):
-            return False
+        elif self._is_recorded(2 * order) and not self._problem.rarity(1) > _RARE:
+            return False  # it is bounded by the losses, and those are not rare
         else:
             one_in, draws = self._tail.rarity(order), repetitions
         return one_in > _RARE and draws < _SIGHTINGS * one_in

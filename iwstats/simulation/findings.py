@@ -45,7 +45,8 @@ def findings(
         elif existence.is_tamed(order, boosted_orders):
             found[order] = Finding()
         else:
-            found[order] = _without_error(order, "it rests on values that the boost cannot reach.")
+            cause = "it rests on values that the boost cannot reach, and may read far too low."
+            found[order] = _without_error(order, cause)
     return found
 
 

@@ -78,16 +78,20 @@ class PairedReducer:
                     variances[i] + variances[0] - 2 * _propagate(slopes[i], cross[i], slopes[0])
                 )
                 errors = np.sqrt(np.maximum([variances[i], paired], 0))
-                measured.append(Measured(self._figures(frame, means[i]), *errors))
+                values = self._figures(frame, means[i])
+                values[-1] = np.clip(values[-1], 0, 1)  # a boosted share can pass its range
+                measured.append(Measured(values, *errors))
         return measured
 
     def _figures(self, frame: Frame, means: Floats) -> Floats:
         below, first, second, third = means.tolist()
         mean, std = frame.mean(first), math.sqrt(frame.variance(first, second))
         is_constant = std <= ROUNDING * max(abs(mean), abs(self.risk))
-        skewness = math.nan if is_constant else frame.skewness(first, second, third)
-        bias, rate = mean - self.risk, min(max(0.5 + below, 0.0), 1.0)
-        return np.array([bias, std, math.hypot(bias, std), skewness, rate])
+        std, skewness = (
+            (0.0, math.nan) if is_constant else (std, frame.skewness(first, second, third))
+        )
+        bias = mean - self.risk
+        return np.array([bias, std, math.hypot(bias, std), skewness, 0.5 + below])
 
     def _slopes(self, frame: Frame, means: Floats, covariance: Floats) -> Floats:
         """Each figure's slope in each mean, over one standard error of that mean."""

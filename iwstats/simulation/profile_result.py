@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
+_MOST_DECIMALS = 7  # past this, an exponent is easier to read
 _HEADINGS = ("estimator", "n", "bias", "std", "rmse", "skewness", "underestimates")
 
 
@@ -107,10 +108,10 @@ class Profile:
 
 
 def _table(rows: tuple[Row, ...], suffix: str) -> str:
-    lines = [_HEADINGS]
+    lines: list[tuple[str, ...]] = [_HEADINGS]
     for row in rows:
         cells = [_cell(row[name + suffix], row[f"{name}{suffix}_error"]) for name in FIGURES]
-        lines.append((row["estimator"], f"{row['n']:,}", *cells))  # type: ignore[arg-type]
+        lines.append((row["estimator"], f"{row['n']:,}", *cells))
     return table(lines)
 
 
@@ -121,7 +122,7 @@ def _cell(value: float | None, error: float | None) -> str:
     if not error:
         return f"{value:.4g}"
     decimals = 1 - math.floor(math.log10(error))
-    if 0 <= decimals <= 7:
+    if 0 <= decimals <= _MOST_DECIMALS:
         return f"{value:.{decimals}f} ± {error:.{decimals}f}"
     return f"{value:.4g} ± {error:.2g}"
 

@@ -19,6 +19,7 @@ from iwstats.definitions.problem import ShiftProblem, as_problem
 from iwstats.simulation import planning
 from iwstats.simulation.existence import Existence, Probe, boosted_within_reach
 from iwstats.simulation.findings import Finding, findings
+from iwstats.simulation.overflow import for_boosted_run
 from iwstats.simulation.paired import FIGURES, Measured, PairedReducer
 from iwstats.simulation.profile_result import Profile, Row
 
@@ -106,7 +107,8 @@ class _Study:
         known = [Existence(each.function, probe, self.declared) for each in self.named.values()]
         name = self._choose(n, known) if self.sampler == "auto" else self.sampler
         sampler, boosted_orders = self._sampler(name, n)
-        measured = self._measure(sampler.supplying((), self.n_target), generator)
+        stages = for_boosted_run(tuple(self.named.values()), boosted_orders, self.risk)
+        measured = self._measure(sampler.supplying((), self.n_target), stages, generator)
         rows: list[Row] = []
         for estimator, existence, figures in zip(self.named, known, measured, strict=True):
             found = findings(existence, self.repetitions, boosted_orders)
@@ -128,8 +130,10 @@ class _Study:
             return boosted_within_reach(self.problem, n, 3)
         return planning.unboosted(name, self.problem, n), None
 
-    def _measure(self, sampler: Sampler, generator: np.random.Generator) -> list[Measured]:
-        stages, key, pilot_key = tuple(self.named.values()), new_key(generator), new_key(generator)
+    def _measure(
+        self, sampler: Sampler, stages: tuple[Estimator, ...], generator: np.random.Generator
+    ) -> list[Measured]:
+        key, pilot_key = new_key(generator), new_key(generator)
         frames = planning.pilot_frames(sampler, stages, pilot_key, self.repetitions, self.workers)
         # A pilot can read a constant where losses are rare, and powers would then overflow.
         least = ROUNDING / 10 * abs(self.risk)

@@ -19,6 +19,7 @@ from iwstats.definitions.problem import ShiftProblem, as_problem
 from iwstats.simulation import planning
 from iwstats.simulation.existence import Existence, Probe
 from iwstats.simulation.findings import Finding, findings
+from iwstats.simulation.overflow import for_boosted_run
 from iwstats.simulation.result import Simulation, Statistics, read_boosted, read_plain
 
 SAMPLERS = ("direct", "rejection", "tail_boosted")
@@ -78,10 +79,11 @@ def simulate(
     if keep:
         validation.count("repetitions with keep", repetitions, most=MAX_KEPT)
     declared = validation.count("finite_moments", finite_moments, least=0)
-    stages, team, generator = (Estimator(estimator),), Workers(workers, executor), as_generator(rng)
+    caller, team, generator = Estimator(estimator), Workers(workers, executor), as_generator(rng)
     data, boosted_orders = _sampler(problem, n, validation.choice("sampler", sampler, SAMPLERS))
     data = data.supplying((), n_target)
     risk, key = problem.risk(), new_key(generator)
+    stages = for_boosted_run((caller,), boosted_orders, risk)
 
     frame = None
     if data.is_boosted:

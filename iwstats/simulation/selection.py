@@ -169,11 +169,7 @@ class _GridSearch(Kept):
 
     def reduce(self, estimates: Sequence[Floats], sample: Sample) -> list[Floats]:
         is_linear = all(estimator.record.is_linear for estimator in self.estimators)
-        search = (
-            self._by_coefficients
-            if is_linear and self.loss.polynomial
-            else self._one_by_one
-        )
+        search = self._by_coefficients if is_linear and self.loss.polynomial else self._one_by_one
         return [np.array([*estimates, *search(sample)])]
 
     def _one_by_one(self, sample: Sample) -> Iterator[Indices]:

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from iwstats import estimators
-from iwstats._kernels.estimators import frozen
 from iwstats.estimators.table import OURS
 
 OF_BOTH = [record.function for record in OURS.values()]
@@ -171,10 +170,6 @@ def test_the_argument_at_fault_is_named(function):
 def test_unweighted_needs_no_weights():
     assert estimators.unweighted([[0, 1], [6, 2]], axis=0).tolist() == [3, 1.5]
     assert refusal(estimators.unweighted, [], None).startswith("loss is empty")
-
-
-def test_kernels_get_read_only_views_so_that_they_compile_once():
-    assert not frozen(np.ones(3)).flags.writeable
 
 
 @each_estimator

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from iwstats import estimators
-from iwstats._kernels import estimators as kernels
 from iwstats._kernels import wide
 
 import twins
@@ -68,14 +67,14 @@ def test_each_unrolled_size_matches_the_twin(name, n):
 
 @each_name
 def test_rows_of_several_blocks_match_the_twin(name):
-    loss, weights = data(2, 2 * kernels._BLOCK + 3)
+    loss, weights = data(2, 20_003)
     np.testing.assert_allclose(
         getattr(estimators, name)(loss, weights), getattr(twins, name)(loss, weights), 1e-12
     )
 
 
 @each_name
-@pytest.mark.parametrize("n", [3, kernels._BLOCK + 1])
+@pytest.mark.parametrize("n", [3, 10_001])
 def test_no_loss_gives_no_risk(name, n):
     assert getattr(estimators, name)(np.zeros(n), data(n)[1]) == 0
 
@@ -100,7 +99,7 @@ def test_the_effective_size_counts_the_rows_that_matter():
 
 def test_a_long_sum_keeps_its_digits():
     # Added one by one, this many tenths are wrong in the twelfth digit.
-    tenths = np.full(16 * kernels._BLOCK, 0.1)
+    tenths = np.full(2**17, 0.1)
     assert estimators.unweighted(tenths) == pytest.approx(0.1, rel=3e-13, abs=0)
 
 

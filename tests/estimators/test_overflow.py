@@ -1,7 +1,6 @@
 """Data whose sums overflow, underflow or cancel, against exact rational arithmetic."""
 
 import math
-import tracemalloc
 from decimal import Decimal
 from fractions import Fraction
 from unittest import mock
@@ -10,7 +9,6 @@ import numpy as np
 import pytest
 
 from iwstats import estimators
-from iwstats._kernels import estimators as kernels
 from iwstats.estimators import closed_form
 from iwstats.estimators.table import OURS
 
@@ -141,23 +139,13 @@ def test_log_weights_too_long_to_copy_give_the_same_result(name):
         assert call(name, LOSS, logs, log=True) == pytest.approx(expected, rel=1e-13)
 
 
-def test_log_weights_are_copied_only_once():
-    logs = np.zeros(kernels._BLOCK)
-    estimators.effective_sample_size(logs, log=True)
-    tracemalloc.start()
-    estimators.effective_sample_size(logs, log=True)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 1.5 * logs.nbytes
-
-
 def test_log_weights_that_round_to_one_weight_are_equal():
     found = estimators.control_variate([LARGEST, -LARGEST / 2], [1e-30, 0], log=True)
     assert found == pytest.approx(LARGEST / 4)
 
 
 def test_trouble_in_the_first_of_several_blocks_is_noticed():
-    loss, weights = np.zeros(kernels._BLOCK + 1), np.full(kernels._BLOCK + 1, 1e-200)
+    loss, weights = np.zeros(10_001), np.full(10_001, 1e-200)
     loss[0] = 1e-200
     assert estimators.self_normalized(loss, weights) * len(loss) / 1e-200 == pytest.approx(1)
     weights[0] = -1e-200

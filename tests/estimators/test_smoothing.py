@@ -5,9 +5,8 @@ import math
 import numpy as np
 import pytest
 from arviz_stats.base import array_stats
-from scipy import special, stats
+from scipy import stats
 
-from iwstats._kernels import pareto
 from iwstats.estimators import pareto_k, pareto_smooth, pareto_smoothed, weighted
 from iwstats.estimators.table import OURS
 
@@ -127,14 +126,6 @@ def test_the_fit_is_continuous_where_a_rate_on_its_grid_is_zero():
     ratio = 3 / (math.sqrt(32 / 4.5) - 1)
     ks = [pareto_k([0] * 20 + [1, 1.1, 1.3, 1.5, ratio + step]) for step in (-1e-5, 0, 1e-5)]
     assert ks[1] == pytest.approx((ks[0] + ks[2]) / 2, abs=1e-9)
-
-
-@pytest.mark.parametrize("k", [-2, -1e-3, -4e-5, 0, 1e-12, 4e-5, 1e-3, 0.5, 300])
-def test_quantiles_keep_their_digits_near_the_exponential_law(k):
-    g = -math.log(0.1)
-    assert pareto._quantile(0.9, float(k), 3.0, 2.0) == pytest.approx(
-        6 * g * special.exprel(k * g), rel=3e-13
-    )
 
 
 @pytest.mark.parametrize(

@@ -135,3 +135,19 @@ def test_every_kind_of_run_refuses_an_estimator_that_leaks():
 def test_bad_input_is_refused(changes, message):
     with pytest.raises(ValueError, match=message):
         profile(**{"estimators": BOTH, "problem": PAPER, "sizes": 2, "repetitions": 10, **changes})
+
+
+def test_a_rare_loss_is_boosted_for_an_estimator_that_has_every_moment():
+    problem = Problem.paper(loss="zero_one", slope=1e6)
+    (row,) = profile(estimators.self_normalized, problem, 8, 1000).rows
+    assert (row["sampler"], row["std"] > 0) == ("tail_boosted", True)
+
+
+def test_float32_is_excused_only_the_weights_that_no_moment_rests_on():
+    def narrow(loss, weights, axis=-1):
+        return (loss.astype(np.float32) * weights.astype(np.float32)).mean(axis)
+
+    _, row = profile([estimators.weighted, narrow], PAPER, 8, 1_000_000).rows
+    assert abs(row["std_difference"]) < row["std_error"] / 100
+    with pytest.raises(ValueError, match="returned inf"):
+        profile(narrow, Problem.paper(source=stats.norm(0, 0.715)), 8, 10_000)
