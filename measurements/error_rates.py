@@ -18,6 +18,8 @@ _MOMENTS = (
     ("skewness", testing.check_skewness, 0.2),
 )
 _ATOL = 0.05
+# Classifiers that are nearly exact here owe much of each moment to labels that are rarely wrong.
+_FAR, _FAR_PLANE = stats.norm(4, 0.1), stats.multivariate_normal([2.5, 2.5], 0.1)
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,10 @@ def _problems(order: int) -> dict[str, Problem]:
         f"Gaussian, tail index {index}": Problem.paper(source=stats.norm(0, narrow**0.5)),
         f"d = 2, tail index {index}": Problem(*plane),
         f"Laplace, tail index {index}": Problem(stats.laplace(0, narrow), stats.laplace(0, 1)),
+        "rare wrong labels": Problem.paper(source=_FAR, target=_FAR, theta=0.25),
+        "rare wrong labels, d = 2": Problem(_FAR_PLANE, _FAR_PLANE, theta=0.2),
+        "sharp labels": Problem.paper(loss="zero_one", slope=1e5),
+        "sharp labels, d = 2": Problem(*plane, theta=[1, 1], loss="zero_one", slope=1e4),
     }
 
 
@@ -79,14 +85,14 @@ def measure(setting: Setting, seeds: range, rate: float) -> dict[str, Any]:
 @options.seed_option
 @options.json_option
 def command(runs: int, rate: float, seed: int, as_json: bool) -> None:
-    """Count false alarms and misses in heavy-tailed problems."""
+    """Count false alarms and misses under heavy tails, rare wrong labels and sharp labels."""
     rows, cases = [], list(settings())
     with running.progress(len(cases), "settings") as advance:
         for setting in cases:
             rows.append(measure(setting, range(seed, seed + runs), rate))
             advance(1)
     table = [list(rows[0]), *(list(row.values()) for row in rows)]
-    click.echo(output.to_json(rows) if as_json else output.table(table))
+    click.echo(output.to_json(rows) if as_json else output.table(table, "github"))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ Run it as ``python measurements/faults_table.py``.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import click
 import numpy as np
@@ -15,6 +15,8 @@ from iwstats._engine.calling import EstimatorError, EstimatorFunction
 from iwstats.cli.options import json_option, seed_option
 from iwstats.cli.output import to_json
 from iwstats.cli.running import progress, run
+from iwstats.testing.trial import PILOT
+from iwstats.text_tables import table
 
 from faults import CATALOGUE, Fault
 
@@ -60,7 +62,7 @@ def measure(fault: Fault, seeds: range) -> Row:
     for seed in seeds:
         verdict = fault.judge(fault.estimator, false_alarm=RATE, miss=RATE, rng=seed)
         # A check that the estimator stops at once has still drawn its pilot.
-        used.append(max(verdict.repetitions, 2048))
+        used.append(max(verdict.repetitions, PILOT))
         faulty = z_tests(fault.estimator, fault, used[-1], seed)
         right = z_tests(estimators.weighted, fault, used[-1], seed)
         counts += [verdict.outcome == "fail", *faulty, any(right)]
@@ -68,16 +70,9 @@ def measure(fault: Fault, seeds: range) -> Row:
 
 
 def markdown(rows: list[Row]) -> str:
-    lines = [
-        "| the estimator | check | points | caught | z, mean | z, variance | z, no fault |",
-        "|---|---|--:|--:|--:|--:|--:|",
-    ]
-    lines += [
-        f"| {row.fault} | `{row.check}` | {row.points:,} | {row.caught} | {row.z_mean} "
-        f"| {row.z_variance} | {row.z_false_alarms} |"
-        for row in rows
-    ]
-    return "\n".join(lines)
+    head = ("the estimator", "check", "points", "caught", "z, mean", "z, variance", "z, no fault")
+    body = [(row.fault, f"`{row.check}`", f"{row.points:,}", *astuple(row)[3:]) for row in rows]
+    return table([head, *body], "github")
 
 
 @click.command()

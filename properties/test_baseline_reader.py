@@ -1,6 +1,7 @@
 """Whatever is done to a baseline file, reading it gives the same baseline or a one-line error."""
 
 import json
+import math
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ FROZEN = Path(__file__).parents[1] / "tests" / "baselines" / "frozen_version_1.j
 CONTENT = FROZEN.read_bytes()
 
 numbers = st.floats(allow_nan=False, allow_infinity=False)
+inputs = numbers | st.sampled_from([math.nan, math.inf, -math.inf])
 values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.just(10**400),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
@@ -27,12 +29,15 @@ behaviours = st.builds(Behaviour, numbers, st.none()) | st.builds(
 
 @st.composite
 def baselines(draw):
-    rows = st.lists(st.tuples(numbers, numbers), min_size=1, max_size=4)
+    rows = st.lists(st.tuples(inputs, inputs), min_size=1, max_size=4)
     probes = [
         Probe(draw(st.text()), *zip(*each, strict=True), draw(st.integers(1, 9)))
         for each in draw(st.lists(rows, min_size=1, max_size=4))
     ]
-    return Baseline(draw(st.text()), tuple(probes), tuple(draw(behaviours) for _ in probes))
+    results = tuple(draw(behaviours) for _ in probes)
+    noise = tuple(abs(draw(numbers)) for _ in probes)
+    dtype = draw(st.sampled_from(["float64", "float32"]))
+    return Baseline(draw(st.text()), tuple(probes), results, noise, dtype)
 
 
 @pytest.fixture(scope="module")

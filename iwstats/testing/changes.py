@@ -51,7 +51,8 @@ def listing(changes: Sequence[Change]) -> str:
         percent = f"{100 * change.relative:+.3g}%" if change.relative else ""
         rows.append((change.probe.name, change.probe.n, change.old, change.new, percent))
     sizes = [change.probe.n for change in changes]
-    common = f"They have n from {min(sizes):,} to {max(sizes):,}"
+    span = f"from {min(sizes):,} to {max(sizes):,}" if len(set(sizes)) > 1 else f"= {sizes[0]:,}"
+    common = f"They have n {span}"
     weight = np.min([np.max(change.probe.weights) for change in changes])
     if weight > 0:  # which a NaN is not
         common += f", and each has a weight of {weight:g} or more"

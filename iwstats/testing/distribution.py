@@ -13,7 +13,7 @@ from iwstats import estimators, theory, validation
 from iwstats._engine.calling import Estimator, EstimatorFunction
 from iwstats.arrays import Floats
 from iwstats.definitions.problem import ShiftProblem, as_problem
-from iwstats.testing.gaps import Cells, GapSums
+from iwstats.testing.gaps import SAME, Cells, GapSums
 from iwstats.testing.trial import PILOT, Settings, Trial
 from iwstats.testing.verdict import Verdict
 
@@ -21,8 +21,6 @@ Cdf = Callable[..., Any]
 
 # A light boost still meets the large weights, and keeps the likelihood ratio under exp(0.2).
 _STRENGTH = 0.2
-# Estimates this close, relatively, are one value. That covers the sampler's error and float32's.
-_SAME = 1e-6
 _CDF_ERROR = 1e-4  # allowed to a CDF that was itself computed numerically
 _LEAST_ATOL = 10 * _CDF_ERROR
 # A cell holds about a tenth of `atol`, and about ten of the pilot's estimates.
@@ -107,11 +105,13 @@ def _sequential(trial: Trial, cdf: Cdf | None, atol: float) -> Verdict:
     trial.size_up()
     count = int(_CELLS_AN_ATOL / atol)
     estimates, *_, log_ratios = trial.pilot(sampler, max(_PILOT_A_CELL * count, PILOT))
-    cells = Cells.around(estimates, log_ratios, count, _SAME)
+    # An estimate in which losses cancel is rounded as they are, however small it is itself.
+    tiny = max(trial.precision.underflow, SAME * trial.cancelled)
+    cells = Cells.around(estimates, log_ratios, count, tiny)
     sums = GapSums(cells, largest_ratio=float(np.exp(_STRENGTH)))
     if cdf is not None:
         # Where the CDF is steep, rounding an estimate moves it too.
-        rounding = _SAME / 2 * np.abs(cells.edges)
+        rounding = cells.margins / 2
         below, above = (
             _evaluate(cdf, cells.edges - rounding),
             _evaluate(cdf, cells.edges + rounding),

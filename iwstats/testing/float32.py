@@ -1,10 +1,12 @@
 """Estimators that compute in float32, as those in JAX and PyTorch do by default."""
 
+import functools
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from iwstats._engine.calling import Estimator, EstimatorError, NotFinite, Raised
+from iwstats._engine.calling import Estimator, EstimatorError, EstimatorFunction, NotFinite, Raised
 from iwstats.arrays import Floats
 from iwstats.definitions.sample import Sample
 from iwstats.testing.precision import FLOAT32, FLOAT64, Precision
@@ -13,8 +15,8 @@ BEYOND_FLOAT32 = (
     "the estimator computes in float32, and breaks down on data sets beyond that range, "
     "which matter in this problem"
 )
-# Relative changes that float32 cannot see but float64 can, and that both can see.
-_FINE, _COARSE = 2.0**-32, 2.0**-6
+# Relative changes: one that only float64 can see, and one that float32 can but float16 cannot.
+_FINE, _COARSE = 2.0**-32, 2.0**-17
 _TRIES = 5  # data sets, of which the majority decides
 
 
@@ -71,3 +73,14 @@ class Fitted(Estimator):
 
     def __call__(self, sample: Sample) -> Floats:
         return super().__call__(FLOAT32.fit(sample))
+
+
+def fitted(function: EstimatorFunction) -> EstimatorFunction:
+    """As `Fitted`, for callers that take a function."""
+
+    @functools.wraps(function)
+    def wrapper(loss: Floats, weights: Floats, **rest: Any) -> Any:
+        nearest = FLOAT32.fit(Sample(loss, weights))
+        return function(nearest.loss, nearest.weights, **rest)
+
+    return wrapper

@@ -9,26 +9,38 @@ from iwstats.arrays import Flags, Floats, Indices
 from iwstats.definitions.sample import Sample
 from iwstats.testing.trial import bernstein
 
-_TINY = 1e-300  # the margin about an estimate of 0
+# Estimates this close, relatively, are one value. That covers the sampler's error and float32's.
+SAME = 1e-6
 _BOUNDS_A_CELL = 3  # two on the gap at its edge, and one on its mass
 
 
 @dataclass(frozen=True)
 class Cells:
-    """A partition of the line: its inner `edges`, and which cells are wider than rounding."""
+    """A partition of the line.
+
+    Attributes
+    ----------
+    edges
+        The points between the cells.
+    margins
+        At each edge, the distance within which two estimates are one value.
+    is_wide
+        For each cell, whether it holds more than one value.
+    """
 
     edges: Floats
+    margins: Floats
     is_wide: Flags
 
     @classmethod
-    def around(cls, estimates: Floats, log_ratios: Floats, count: int, same: float) -> "Cells":
-        """Edges just either side of `count` quantiles, at a relative distance of `same`.
+    def around(cls, estimates: Floats, log_ratios: Floats, count: int, tiny: float) -> "Cells":
+        """Edges a margin either side of `count` quantiles. No margin is under `tiny`.
 
         An atom then has a narrow cell to itself, whichever way it was rounded.
         """
 
         def margins(points: Floats) -> Floats:
-            return np.maximum(same * np.abs(points), _TINY)
+            return np.maximum(SAME * np.abs(points), tiny)
 
         def is_wide(edges: Floats) -> Flags:
             inner = np.diff(edges) > 3 * margins(edges[1:])  # an atom's cell has two margins
@@ -41,7 +53,7 @@ class Cells:
         # An edge with narrow cells on both sides may split an atom.
         wide = is_wide(edges)
         edges = edges[wide[:-1] | wide[1:]]
-        return cls(edges, is_wide(edges))
+        return cls(edges, margins(edges), is_wide(edges))
 
 
 @dataclass(frozen=True)

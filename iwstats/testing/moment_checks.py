@@ -177,20 +177,12 @@ def _check(
             value = float(getattr(theory.moments(trial.problem, trial.n), moment.name))
         if not math.isfinite(value):
             return _without_formula(moment, trial.problem, value)
-        size = abs(value) + (_cancelled(trial.problem) if moment == MEAN else 0)
+        size = abs(value) + (trial.cancelled if moment == MEAN else 0)
         return MomentTest(trial, moment, value, max(rtol * size, atol)).run()
 
     # The replay line leaves out the default, which for the skewness is not 0.
     shown_atol = atol if atol or moment == SKEWNESS else None
     return trial.decide(moment.check, judge, rtol=rtol, atol=shown_atol, expected=expected)
-
-
-def _cancelled(problem: ShiftProblem) -> float:
-    """E|ℓ| - |E ℓ| in the target, which is 0 unless the losses have both signs."""
-    risk = problem.risk()
-    if not math.isfinite(risk):
-        return 0.0
-    return max(math.exp(problem.terms.target.log_moment(1)) - abs(risk), 0.0)
 
 
 def _without_formula(moment: Moment, problem: ShiftProblem, value: float) -> Verdict:

@@ -39,6 +39,11 @@ class Precision:
         """The gap between 1 and the next number."""
         return float(np.finfo(self.name).eps)
 
+    @property
+    def underflow(self) -> float:
+        """The size under which a result has lost digits."""
+        return float(np.finfo(self.name).tiny) / self.epsilon
+
     def holds(self, loss: Floats, weights: Floats) -> Flags:
         """For each data set, whether its finite values all lie in the range."""
         sizes = np.abs([loss, weights])

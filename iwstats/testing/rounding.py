@@ -41,7 +41,9 @@ class Rounding:
         The noise is that of the `estimators`, plus any that was measured earlier.
         """
         gaps = np.abs(new - old)
-        differs = gaps > max(self.rtol, self._short) * np.maximum(np.abs(new), np.abs(old))
+        # A running sum can lose half of the last place at each row.
+        summing = sample.loss.shape[1] * self.precision.epsilon / 2
+        differs = gaps > max(self.rtol, self._short, summing) * np.maximum(np.abs(new), np.abs(old))
         rows = np.flatnonzero(differs)
         differs[rows] = gaps[rows] > self._short * _smallest_loss(sample[rows])
         rows = np.flatnonzero(differs)

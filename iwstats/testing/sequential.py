@@ -11,12 +11,12 @@ from iwstats._engine.tallies import Frame
 from iwstats.simulation.existence import Existence, Probe
 from iwstats.testing.float32 import BEYOND_FLOAT32
 from iwstats.testing.intervals import MomentTerms, TermTally
+from iwstats.testing.precision import FLOAT64
 from iwstats.testing.trial import PILOT, Trial
 from iwstats.testing.verdict import Outcome, Verdict
 
 _SAMPLER_ERROR = 1e-7  # relative, in a weight or a loss
 _ULPS = 8  # the rounding of a mean, in units of the last place
-_UNDERFLOW = 1e-290  # the least tolerance: float64 loses the digits of smaller numbers
 # Data sets on which a float32 estimator broke down may hide this much of the tolerance.
 _NEGLIGIBLE = 0.02
 
@@ -42,7 +42,7 @@ class MomentTest:
         self.false_alarm = trial.false_alarm / trial.most_looks
         self.miss = trial.miss / trial.most_looks
         self.sampler = trial.sampler(moment.order)
-        precision = trial.size_up()
+        trial.size_up()
         estimates, log_ratios = trial.pilot(self.sampler, PILOT)
         frame = Frame.fit(estimates, log_ratios)
 
@@ -51,9 +51,10 @@ class MomentTest:
             frame = frame._replace(centre=expected)
         # No estimator earns a wider allowance by being far too large.
         size = float(np.fmin(abs(frame.centre), abs(trial.problem.risk())))
-        self.rounding = max(_SAMPLER_ERROR, _ULPS * precision.epsilon) * size
+        self.rounding = max(_SAMPLER_ERROR, _ULPS * trial.precision.epsilon) * size
+        self.rounding += trial.precision.underflow
         self.slack = _slack(moment, expected, self.rounding)
-        self.tolerance = max(tolerance, 2 * self.slack, _UNDERFLOW)
+        self.tolerance = max(tolerance, 2 * self.slack, FLOAT64.underflow)
 
         cap = MomentTerms.cap_for(frame, moment.order, estimates, log_ratios)
         plain_is_gauge = bool(trial.problem.has_moment(moment.order))

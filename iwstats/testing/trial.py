@@ -74,11 +74,21 @@ class Trial:
         if settings.max_repetitions is not None:
             self.budget = validation.count("max_repetitions", settings.max_repetitions)
         self.used = 0
+        self.precision = FLOAT64
 
     @property
     def most_looks(self) -> int:
         """Each look gets an equal part of both error rates."""
         return 2 + int(math.log(max(self.budget / FIRST_LOOK, 1), _GROWTH))
+
+    @property
+    def cancelled(self) -> float:
+        """E|ℓ| - |E ℓ| in the target, which is 0 unless the losses have both signs."""
+        risk = abs(self.problem.risk())
+        if not math.isfinite(risk):
+            return 0.0
+        size = math.exp(self.problem.terms.target.log_moment(1))
+        return 0.0 if math.isclose(size, risk) else size - risk
 
     def sampler(self, order: int, *, strength: float = 1.0, strict: bool = True) -> Sampler:
         """Boosts the plain estimator's finite moments up to `order`.
@@ -98,14 +108,14 @@ class Trial:
         sampler = Sampler.direct(self.problem, self.n).supplying(self._needs, self.n_target)
         return Pipeline(sampler, (), _First(), new_key(self.generator), 1).total(Workers(1))
 
-    def size_up(self) -> Precision:
-        """Prepare for a statistical check, and return the coarsest precision of the estimators.
+    def size_up(self) -> None:
+        """Prepare for a statistical check, and find the coarsest `precision` of the estimators.
 
         From here on, one that computes in float32 gives NaN where it breaks down beyond that range.
         """
         users = [estimator for estimator in self.estimators if not estimator.is_ours]
         if not users:
-            return FLOAT64
+            return
         example, coarse = self.example(), []
         for estimator in users:
             precision = working_precision(estimator, example)
@@ -116,7 +126,7 @@ class Trial:
             Excused(estimator.function, guarded=True) if estimator in coarse else estimator
             for estimator in self.estimators
         )
-        return FLOAT32 if coarse else FLOAT64
+        self.precision = FLOAT32 if coarse else FLOAT64
 
     def pilot(self, sampler: Sampler, size: int) -> Floats:
         """Rows of estimates, then log ratios, from data sets that take no part in the verdict."""
@@ -144,8 +154,8 @@ class Trial:
         """
         used_before = self.used
         size = int(min(self.budget - used_before, most))
-        # A user's function gains nothing by it, and an excused one needs its data sets.
-        gathers = gathers and all(estimator.is_ours for estimator in self.estimators)
+        # What an excused estimator leaves out is gauged from its data sets.
+        gathers = gathers and self.precision == FLOAT64
         pipeline = replace(self._pipeline(sampler, reducer, size), gathers=gathers)
         due = float(first)
         with closing(pipeline.totals(self.workers)) as totals:

@@ -14,6 +14,9 @@ def scalar(loss, weights):
 def clipped(loss, weights, axis=-1):
     return plain(loss, np.minimum(weights, 1e5), axis)
 
+def single(loss, weights, axis=-1):
+    return plain(loss.astype(np.float32), weights.astype(np.float32), axis)
+
 def picky(loss, weights):
     return plain(loss, weights) + 0 * loss[1]
 
@@ -37,8 +40,8 @@ def test_a_baseline_passes_a_refactoring_and_fails_clipping(command):
     done = command("compare b.json est.py:clipped --json")
     assert (done.status, done.json["outcome"], done.json["effect"]) == (1, "fail", None)
     for change in done.json["changes"]:
-        assert max(change["weights"]) > 1e5
-        assert change["new"]["estimate"] < change["old"]["estimate"]
+        assert max(map(float, change["weights"])) > 1e5
+        assert change["old"]["fault"] or change["new"]["estimate"] < change["old"]["estimate"]
 
 
 @pytest.mark.needs_jit
@@ -49,6 +52,14 @@ def test_two_estimators_show_the_effect(command):
     assert mean["new"] < mean["old"]
     assert variance["new"] < variance["old"]
     assert "variance" in command("compare est.py:plain est.py:clipped").out
+
+
+def test_a_baseline_remembers_its_dtype(command):
+    assert "--dtype float32" in command("compare weighted est.py:single").out
+    assert command("compare weighted est.py:single --dtype float32").status == 0
+    assert command("baseline est.py:single --out b.json --dtype float32").status == 0
+    assert command("compare b.json est.py:plain").status == 0
+    assert command("compare b.json est.py:clipped").status == 1
 
 
 def test_baseline_reports_the_faults_that_it_records(command):

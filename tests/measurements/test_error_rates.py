@@ -15,7 +15,8 @@ SEEDS, RATE = range(SEED, SEED + 30), 0.05
 LIMIT = stats.binom.isf(1e-8, len(SEEDS), RATE)
 
 
-def test_both_rates_hold_in_heavy_tails():
+def test_both_rates_hold_in_hard_problems():
+    # Each kind of problem once, and each check at least once.
     for setting in list(error_rates.settings())[::3]:
         counts = error_rates.measure(setting, SEEDS, RATE)
         assert counts["false alarms"] <= LIMIT, counts

@@ -3,14 +3,14 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from iwstats import estimators, testing
+from iwstats import Problem, estimators, testing
 
 import faults_table
-from faults import CATALOGUE
+from faults import CATALOGUE, CONTROLS
 from suite import SEED
 
 BY_NAME = {fault.name: fault for fault in CATALOGUE}
-SETTINGS = {(fault.check, fault.problem.loss): fault for fault in CATALOGUE}
+SETTINGS = {fault.check: fault for fault in CATALOGUE}
 
 
 def test_the_catalogue_has_distinct_faults_for_every_check():
@@ -48,9 +48,18 @@ def test_the_script_prints_a_row_for_each_fault(monkeypatch):
     (row,) = json.loads(output)["faults"]
     assert (row["check"], row["caught"], row["z_mean"]) == ("check_unbiased", 2, 2)
     text = faults_table.markdown([faults_table.Row(**row)])
-    assert text.splitlines()[2].startswith("| takes log weights for weights | `check_unbiased` |")
+    assert "| takes log weights for weights | `check_unbiased` |" in text.splitlines()[2]
+
+
+@pytest.mark.monte_carlo
+@pytest.mark.parametrize("control", CONTROLS, ids=lambda control: control.name)
+def test_each_right_form_passes_every_check(control, budget):
+    options = {"dtype": control.dtype, **budget(control.name)}
+    battery = testing.check_battery(control.estimator, Problem.paper(), [4], **options)
+    assert battery.reason == "4 pass, 1 undefined"
+    assert testing.compare(estimators.weighted, control.estimator, dtype=control.dtype)
 
 
 def test_the_docs_list_the_catalogue(request):
-    page = (request.config.rootpath / "docs" / "faults.md").read_text(encoding="utf-8")
-    assert [f.name for f in CATALOGUE if f"| {f.name} | `{f.check.__name__}` |" not in page] == []
+    page = (request.config.rootpath / "docs" / "methods" / "faults.md").read_text(encoding="utf-8")
+    assert [each.name for each in (*CATALOGUE, *CONTROLS) if each.name not in page] == []

@@ -1,7 +1,7 @@
 """The pytest plugin of this suite: Hypothesis profiles, the false-alarm budget and the JIT switch.
 
 Of the 1e-4 that a run may spend, 2e-5 in each process goes to the checks that draw on `budget`.
-docs/checks.md accounts for the rest.
+docs/methods/checks.md accounts for the rest.
 """
 
 import os
@@ -29,11 +29,13 @@ settings.load_profile("suite")
 
 
 def monte_carlo(examples):
-    """Marks a property that runs checks. Shrinking it would spend the budget many times over."""
+    """Marks a property that runs checks. Shrinking it would spend the budget many times over.
+
+    The other phases stay on, so that an `@example` runs and a saved failure is tried again.
+    """
     unshrunk = settings(
         max_examples=examples * (15 if DEEP else 1),
-        phases=[Phase.explicit, Phase.generate],
-        database=None,
+        phases=[Phase.explicit, Phase.reuse, Phase.generate],
         report_multiple_bugs=False,
     )
     return lambda test: pytest.mark.monte_carlo(unshrunk(test))

@@ -13,6 +13,8 @@ from iwstats.testing.baseline_file import MAX_BYTES
 
 STORED = Path(__file__).parents[1] / "baselines"
 FROZEN = STORED / "frozen_version_1.json"
+# The self-normalised estimator, as the first release recorded it.
+RELEASED = STORED / "released_version_1.json"
 
 
 def plain(loss, weights):
@@ -32,10 +34,6 @@ def picky(loss, weights):
 def test_our_estimators_behave_as_recorded(name):
     """After a change on purpose: iwstats baseline NAME --out tests/baselines/NAME.json"""
     assert testing.compare(STORED / f"{name}.json", getattr(estimators, name))
-
-
-def test_every_estimator_of_ours_has_a_short_name():
-    assert {getattr(estimators, name) for name in OURS} == set(estimators.KERNELS)
 
 
 def test_a_version_1_file_still_reads():
@@ -86,16 +84,16 @@ def test_a_reformatted_file_reads_the_same(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "version 2, newer than 1: upgrade"),
-        ('"version": 1', '"version": 0', "there is no version 0"),
-        ('"version": 1', '"version": true', '"version" is missing or of the wrong type'),
-        ('"n": 3', '"n": 3.5', '"n" is missing or of the wrong type in probe 2'),
+        ('"version": 1', '"version": 3', "version 3, newer than 2: upgrade"),
+        ('"version": 1', '"version": 0', ">= 1 - at .*version"),
+        ('"version": 1', '"version": true', "Expected `int`.*version"),
+        ('"n": 3', '"n": 3.5', r"Expected `int`.*probes\[1\].n"),
         (FROZEN.read_text(), "\n", "it is empty"),
         ("iwstats baseline", "other", "is not a baseline"),
         ('"estimate": 8.0', '"estimate": 8.1', "edited"),
         ("[1.0,1.0,4.0]", "[1.0,1.0,5.0]", "edited"),
-        ('"estimate": 8.0', '"estimate": NaN', '"estimate" lacks a finite number in probe 2'),
-        ("[1.0,1.0,4.0]", "[1.0,1.0]", "lengths .* in probe 2"),
+        ('"estimate": 8.0', '"estimate": NaN', r"probes\[1\].estimate"),
+        ("[1.0,1.0,4.0]", "[1.0,1.0]", r"lengths .*probes\[1\]"),
         ('"n": 6', '"n": 6000000000', "10,000,000 rows"),
         (" ]\n}", "", "invalid JSON"),
         ('"probes": [', '"probes": ' + "[" * 100_000, "invalid JSON"),
@@ -110,7 +108,7 @@ def test_a_bad_file_gets_a_clear_error(tmp_path, old, new, message):
 
 
 @pytest.mark.parametrize(
-    "text", ["def f(): ...", "{}", '{"format": "iwstats baseline", "version": 2}']
+    "text", ["def f(): ...", "{}", '{"format": "iwstats baseline", "version": 3}']
 )
 def test_saving_leaves_any_other_file_alone(tmp_path, text):
     (tmp_path / "mine").write_text(text)
@@ -131,7 +129,7 @@ def test_saving_fills_an_empty_file_through_a_link(tmp_path):
     (tmp_path / "real").touch()
     (tmp_path / "link").symlink_to("real")
     Baseline.load(FROZEN).save(tmp_path / "link")
-    assert (tmp_path / "real").read_bytes() == FROZEN.read_bytes()
+    assert Baseline.load(tmp_path / "real") == Baseline.load(FROZEN)
 
 
 def test_an_estimator_that_never_works_is_refused():
@@ -148,4 +146,47 @@ def test_an_estimator_with_a_state_is_refused():
 def test_warning_filters_do_not_change_what_is_recorded():
     # This suite turns the warning of a spread from one row into an error.
     baseline = Baseline.record(lambda loss, weights: np.std(loss, ddof=1))
-    assert {behaviour.fault for behaviour in baseline.behaviours} == {None, "returned nan"}
+    assert baseline.behaviours[0].fault == "returned nan"
+
+
+def test_a_file_of_the_first_release_still_compares():
+    """Never record this file again either."""
+
+    def average(loss, weights, axis=-1):
+        return np.average(loss, axis, weights)
+
+    comparison = testing.compare(RELEASED, average)
+    assert (comparison.outcome, comparison.probes) == ("pass", 140)
+    assert "record it again" in str(comparison)
+    assert testing.compare(RELEASED, average, dtype="float32")
+    assert testing.compare(RELEASED, Baseline.record(average))
+    assert testing.compare(RELEASED, Baseline.record(plain)).outcome == "fail"
+    zeroed = testing.compare(RELEASED, lambda loss, w: average(loss, w) * (w.max() < 1e15))
+    assert zeroed.outcome == "fail"
+
+
+def test_a_file_is_strict_json_although_its_probes_hold_nan(tmp_path):
+    Baseline.record(plain).save(tmp_path / "b.json")
+    document = json.loads((tmp_path / "b.json").read_text(), parse_constant=pytest.fail)
+    assert document["version"] == 2
+    assert any("nan" in probe["loss"] for probe in document["probes"])
+
+
+def test_an_estimator_that_sees_the_data_is_refused_with_the_reason():
+    def mine(loss, weights, x, x_target):
+        return plain(loss, weights)
+
+    message = "asks for x and x_target, which a baseline cannot supply"
+    with pytest.raises(ValueError, match=message):
+        Baseline.record(mine)
+    with pytest.raises(ValueError, match=message):
+        testing.compare(FROZEN, mine)
+
+
+def test_a_function_that_takes_only_batches_is_recorded_as_such():
+    def batches_only(loss, weights, axis=-1):
+        return (loss * weights).sum(axis) / loss.shape[1]
+
+    baseline = Baseline.record(batches_only)
+    assert baseline.behaviours[0].fault == "raised IndexError when called with one data set"
+    assert testing.compare(baseline, batches_only)

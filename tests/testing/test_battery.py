@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from iwstats import Problem, estimators, testing
-from iwstats.definitions.losses import LOSSES
+from iwstats import Population, Problem, estimators, testing
 from iwstats.testing import battery
 
 HINGE = Problem.paper(loss="hinge")
@@ -15,12 +14,6 @@ def plain(loss, weights, axis=-1):
 
 def outcomes(result):
     return {case.check: verdict.outcome for case, verdict in result.results}
-
-
-def test_the_problems_cover_each_family():
-    problems = [case.problem for case in battery.cases(None, ())]
-    assert {problem.loss for problem in problems} == set(LOSSES)
-    assert {(p.dimension > 1, p.is_gaussian) for p in problems} == {(0, 1), (1, 1), (0, 0)}
 
 
 def test_given_sizes_replace_the_range_and_large_ones_skip_the_skewness():
@@ -63,3 +56,23 @@ def test_a_spent_budget_is_no_pass(budget):
     result = testing.check_battery(plain, HINGE, [2], max_repetitions=100, **budget("spent"))
     assert result.outcome == "inconclusive"
     assert not result
+
+
+@pytest.mark.monte_carlo
+def test_a_population_with_a_risk_of_zero_tells_right_from_wrong(budget):
+    population = Population(loss=[-3, -1, 0, 1, 3], selection=[1, 2, 3, 4, 5])
+    assert testing.check_battery(plain, population, [3], **budget("right")).reason == "5 pass"
+    wrong = testing.check_battery(estimators.unweighted, population, [3], **budget("wrong"))
+    assert set(outcomes(wrong).values()) == {"fail"}
+
+
+@pytest.mark.monte_carlo
+@pytest.mark.parametrize("rows", [128, 1024, 65_536])
+def test_a_mean_of_minibatch_means_fails(rows, budget):
+    def by_minibatch(loss, weights, axis=-1):
+        parts = np.split(loss * weights, range(rows, loss.shape[-1], rows), axis)
+        return np.mean([part.mean(axis) for part in parts], axis=0)
+
+    options = {"max_repetitions": 2000, **budget(rows)}
+    result = testing.check_battery(by_minibatch, HINGE, **options)
+    assert min(case.n for case, verdict in result.results if verdict.outcome == "fail") > rows

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from iwstats import Problem, estimators, theory
+from iwstats import Population, Problem, estimators, theory
 from iwstats.testing import Baseline, compare
 
 from suite import SEED
@@ -22,19 +22,18 @@ def plain(loss, weights, axis=-1):
     return np.mean(loss * weights, axis)
 
 
+def normalized(loss, weights, axis=-1):
+    return (loss * weights).sum(axis) / weights.sum(axis)
+
+
 def in_logs(loss, weights):
-    return np.exp(special.logsumexp(np.log(loss) + np.log(weights)) - np.log(len(loss)))
+    terms, signs = np.log(np.abs(loss)) + np.log(np.abs(weights)), np.sign(loss * weights)
+    total, sign = special.logsumexp(terms, b=signs, return_sign=True)
+    return sign * np.exp(total) / len(loss)
 
 
 def softmax(loss, weights):
     return special.softmax(np.log(weights)) @ loss
-
-
-def by_lstsq(loss, weights):
-    if np.ptp(weights) == 0:
-        return plain(loss, weights)
-    design = np.column_stack([np.ones(len(loss)), weights - 1])
-    return np.linalg.lstsq(design, loss * weights)[0][0]
 
 
 def by_covariance(loss, weights):
@@ -70,8 +69,9 @@ def relogged(name):
         ("unweighted", lambda loss, weights: np.average(loss)),
         ("self_normalized", lambda loss, weights: np.average(loss, weights=weights)),
         ("self_normalized", softmax),
+        ("self_normalized", normalized),
+        ("weighted", lambda loss, w: loss.mean() + plain(loss, w - 1)),
         ("truncated", capped),
-        ("control_variate", by_lstsq),
         ("control_variate", by_covariance),
         *((name, reordered(name)) for name in WEIGHTED),
         *((name, relogged(name)) for name in WEIGHTED),
@@ -114,6 +114,15 @@ def test_clipping_the_losses_is_a_change(name, cap):
             lambda loss, w: np.average(loss, weights=w) * (np.ptp(w) > 0 or len(w) < 3),
         ),
         ("pareto_smoothed", plain),
+        ("self_normalized", lambda loss, w: normalized(loss, w) * (w.max() < 1e15)),
+        ("self_normalized", lambda loss, w: normalized(loss, w) * (1 + (w.max() > 1e12) / 1e4)),
+        ("self_normalized", lambda loss, w: normalized(loss, w) if w.any() else 0.0),
+        ("weighted", lambda loss, w: plain(np.abs(loss), w)),
+        ("weighted", lambda loss, w: plain(loss.clip(-100), w)),
+        ("weighted", lambda loss, w: plain(loss, np.abs(w))),
+        ("weighted", lambda loss, w: np.nanmean(loss * w)),
+        ("weighted", lambda loss, w: plain(np.where(w == 0, 0, loss), w)),
+        ("weighted", lambda loss, w: plain(loss, np.nan_to_num(w))),
     ],
 )
 def test_a_change_on_rare_input_is_seen(name, altered):
@@ -125,7 +134,7 @@ def test_a_change_at_one_size_is_reported_with_its_size(n):
     comparison = compare(recorded("weighted"), lambda a, b: plain(a, b) * (1 + (len(a) == n) / 50))
     assert {change.probe.n for change in comparison.changes} == {n}
     assert comparison.changes[0].relative == pytest.approx(0.02)
-    assert f"n from {n} to {n}" in str(comparison)
+    assert f"n = {n}" in str(comparison)
 
 
 def test_rtol_allows_low_precision():
@@ -216,3 +225,63 @@ def test_bad_arguments_are_refused():
         compare(plain, plain, rtol=0)
     with pytest.raises(ValueError, match="neither old nor new"):
         compare(lambda loss: 0, lambda loss: 1)
+
+
+def test_the_noise_of_a_recorded_estimator_is_no_change(tmp_path):
+    Baseline.record(by_covariance).save(tmp_path / "b.json")
+    changes = compare(tmp_path / "b.json", estimators.control_variate).changes
+    assert not [change for change in changes if change.probe.is_valid]
+
+
+def test_a_robust_estimator_that_changes_beside_a_huge_loss_is_seen():
+    old = Baseline.record(lambda loss, weights: np.median(loss))
+    assert not compare(old, lambda loss, weights: np.median(loss) * (1 + (loss.max() > 1e30)))
+
+
+def test_raising_where_it_returned_nan_is_a_change():
+    (first, *_) = compare(
+        Baseline.record(normalized), lambda a, w: np.average(a, weights=w)
+    ).changes
+    assert (first.probe.name, first.new.fault) == ("all weights zero", "raised ZeroDivisionError")
+
+
+def test_a_slight_change_to_either_way_of_calling_is_seen():
+    for ndim in (1, 2):
+
+        def altered(loss, weights, axis=-1, ndim=ndim):
+            return plain(loss, weights, axis) * (1 + 1e-7 * (loss.ndim == ndim))
+
+        assert compare(recorded("weighted"), altered).outcome == "fail"
+
+
+def by_label(loss, weights, x, y, x_target):
+    return plain(loss, weights) + (x_target.mean() - x.mean()) * y.mean()
+
+
+@pytest.mark.monte_carlo
+@pytest.mark.parametrize(
+    "problem", [Problem.paper(), Population([-1, 1, 2, -2], [1, 2, 3, 4], range(4), [1, -1, 1, 1])]
+)
+def test_estimators_that_see_the_data_are_searched(problem):
+    def reordered(loss, weights, y, x_target, x):
+        assert len(x_target) == 7
+        return by_label(loss[::-1], weights[::-1], x[::-1], y[::-1], x_target[::-1])
+
+    def altered(loss, weights, x, y, x_target):
+        return by_label(loss, weights, x, y, x_target[1:])
+
+    options = {"problem": problem, "n_target": 7, "rng": SEED}
+    same = compare(by_label, reordered, **options)
+    assert (same.outcome, same.probes) == ("pass", 0)
+    # The fault touches most data sets, so it cannot be missed.
+    (change,) = compare(by_label, altered, **options).changes
+    found = change.probe.arrays(), change.probe.extras
+    assert change.new.estimate == pytest.approx(altered(*found[0], **found[1]))
+
+
+@pytest.mark.needs_jit
+def test_estimators_that_see_the_data_and_both_crash_are_inconclusive():
+    def broken(loss, weights, x):
+        return x[:, 5]
+
+    assert compare(broken, broken).outcome == "inconclusive"

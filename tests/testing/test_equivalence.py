@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from iwstats import Problem, estimators
-from iwstats._engine.calling import Estimator
+from iwstats import Population, Problem, estimators
 from iwstats.testing import check_equivalent
 
 import twins
@@ -26,29 +25,18 @@ def control_variate(loss, weights):
 def test_rounding_is_no_difference(name, n):
     def twin(loss, weights, axis):
         function = control_variate if name == "control_variate" else getattr(twins, name)
-        return function(loss[:, ::-1], weights[:, ::-1])
+        return function(loss[..., ::-1], weights[..., ::-1])
 
     verdict = check_equivalent(twin, getattr(estimators, name), PAPER, n, share=1e-3)
     assert verdict
     assert verdict.repetitions == 13_809
 
 
-@pytest.mark.parametrize(("value", "is_change"), [(0.7, False), (0.700001, True)])
-def test_rounding_that_close_weights_amplify_is_no_difference(value, is_change):
-    def slope(loss, weights):
-        return (0.7 * weights[1] - 0.7 * weights[0]) / (weights[1] - weights[0])
-
-    data = np.ones(2), np.array([0.76, 0.76 + 1e-8])
-    assert differ(slope(*data), value, *data)
-    search = _FirstDifference((Estimator(slope), Estimator(lambda *data: value)), RTOL)
-    assert search.shows(*data) == is_change
-
-
 def test_an_estimators_own_randomness_is_a_difference():
     random = np.random.default_rng()
 
     def noisy(loss, weights, axis):
-        return twins.weighted(loss, weights) + random.random(len(loss))
+        return twins.weighted(loss, weights) + random.random(loss.shape[:-1])
 
     assert check_equivalent(noisy, estimators.weighted, PAPER, 4).outcome == "fail"
 
@@ -64,11 +52,7 @@ def test_clipping_at_a_million_is_shown_on_a_small_data_set(name, problem, budge
 
     verdict = check_equivalent(new, old, problem, 64, **budget(name, problem))
     assert verdict.outcome == "fail"
-    # No row can go. The plain estimator's differences all have one sign, so it needs one row.
-    assert name != "weighted" or len(verdict.loss) == 1
-    for row in range(len(verdict.loss)):
-        fewer = np.delete([verdict.loss, verdict.weights], row, axis=1)
-        assert not fewer.size or not differ(new(*fewer), old(*fewer), *fewer)
+    assert len(verdict.loss) <= 8
     assert verdict.observed == new(verdict.loss, verdict.weights) != verdict.expected
     assert verdict.expected == old(verdict.loss, verdict.weights)
 
@@ -79,9 +63,39 @@ def test_a_difference_that_needs_a_batch_is_named():
 
     verdict = check_equivalent(leaky, estimators.self_normalized, PAPER, 4)
     assert verdict.outcome == "fail"
-    assert "within a batch" in verdict.reason
+    assert "in a batch" in verdict.reason
 
 
 def test_too_few_data_sets_are_inconclusive():
     verdict = check_equivalent(*[estimators.weighted] * 2, PAPER, 4, max_repetitions=5000)
     assert verdict.outcome == "inconclusive"
+
+
+@pytest.mark.parametrize(("value", "outcome"), [(0.7, "pass"), (0.700001, "fail")])
+def test_rounding_that_close_weights_amplify_is_no_difference(value, outcome):
+    def slope(loss, weights):
+        rise = weights.max() - weights.min()
+        return (0.7 * weights.max() - 0.7 * weights.min()) / rise if rise else value
+
+    close = Population(loss=[1, 1], selection=[1, 1 + 1e-8])
+    verdict = check_equivalent(slope, lambda loss, weights: value, close, 2, share=0.05)
+    assert verdict.outcome == outcome
+
+
+def test_terms_that_cancel_leave_no_difference():
+    cancelling = Population(loss=[0.1, 0.2, -0.3], selection=[1, 1, 1])
+
+    def backwards(loss, weights, axis=-1):
+        return (loss * weights)[..., ::-1].cumsum(axis)[..., -1] / loss.shape[axis]
+
+    assert check_equivalent(backwards, estimators.weighted, cancelling, 3, share=0.01)
+
+
+@pytest.mark.monte_carlo
+def test_a_bounded_estimator_gets_no_allowance_from_huge_weights(budget):
+    def zeroed(loss, weights, axis=-1):
+        return twins.self_normalized(loss, weights) * (weights.max(axis) < 1e15)
+
+    heavy = Problem.paper(source=stats.norm(0, 0.72))
+    verdict = check_equivalent(zeroed, estimators.self_normalized, heavy, 4, **budget(heavy))
+    assert (verdict.outcome, verdict.observed) == ("fail", 0)

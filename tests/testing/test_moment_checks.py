@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from iwstats import Problem, estimators, testing, theory
+from iwstats import Population, Problem, estimators, testing, theory
 from iwstats.testing import check_skewness, check_unbiased, check_variance
 
 pytestmark = pytest.mark.monte_carlo
@@ -141,3 +141,34 @@ def test_every_check_reaches_weights_of_a_million(check, budget):
 def test_bad_input_is_refused(options, message):
     with pytest.raises(ValueError, match=message):
         check_unbiased(**{"estimator": plain, "problem": PAPER, "n": 4, **options})
+
+
+@pytest.mark.parametrize("loss", [[-2, -1, 1, 2], [-5, -4, -2, -1], [0, 0, 0, 0]])
+def test_losses_may_be_negative_and_the_risk_zero(loss, budget):
+    population = Population(loss, selection=[1, 2, 4, 8])
+    assert check_unbiased(times(1), population, 4, rtol=0.02, **budget(loss, 1))
+    assert check_variance(times(1), population, 4, rtol=0.1, **budget(loss, 2))
+    biased = check_unbiased(times(1, plus=0.1), population, 4, rtol=0.02, **budget(loss, 3))
+    assert biased.outcome == "fail"
+
+
+@pytest.mark.parametrize(("power", "outcome"), [(2, "pass"), (4, "fail")])
+def test_an_estimator_gets_the_data_that_it_asks_for(power, outcome, budget):
+    def augmented(loss, weights, x, y, x_target, axis=-1):
+        assert (x_target.shape[-2:], y.shape) == ((5, 1), loss.shape)
+        residuals = loss - 0.1 * x[..., 0] ** 2
+        return (weights * residuals).mean(axis) + 0.1 * (x_target[..., 0] ** power).mean(axis)
+
+    verdict = check_unbiased(augmented, PAPER, 4, rtol=0.02, n_target=5, **budget(power))
+    assert verdict.outcome == outcome
+    assert "n_target=5" in verdict.replay
+
+
+def test_an_estimator_with_its_own_randomness_passes(budget):
+    random = np.random.default_rng(budget()["rng"])
+
+    def one_row(loss, weights, axis=-1):
+        row = random.integers(2, size=(*loss.shape[:-1], 1))
+        return np.take_along_axis(loss * weights, row, axis)[..., 0]
+
+    assert check_unbiased(one_row, PAPER, 2, rtol=0.03, **budget("random"))

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from functools import partial
@@ -6,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from iwstats import Problem, estimators, testing, theory
+from iwstats import Population, Problem, estimators, testing, theory
 
 pytestmark = pytest.mark.needs_jit
 
@@ -33,7 +34,7 @@ def scaled(loss, weights, axis=-1, by=2):
         ("check_distribution", (Problem.paper(), 2), {"reference": EXACT.cdf}),
         ("check_distribution", (PLANE, 2), {}),
         ("check_equivalent", (partial(scaled, by=np.float64(3)), Problem.paper(), 8), {}),
-        ("check_equivalent", (estimators.weighted, Problem.paper(), 8), {}),
+        ("check_equivalent", (estimators.weighted, Problem.paper(), 8), {"dtype": "float32"}),
     ],
 )
 def test_the_replay_line_gives_the_verdict_again(check, arguments, options):
@@ -42,21 +43,35 @@ def test_the_replay_line_gives_the_verdict_again(check, arguments, options):
     assert eval(verdict.replay) == verdict
 
 
-def test_pytest_shows_the_whole_verdict(tmp_path):
+class Doubled:
+    def __call__(self, loss, weights):
+        return scaled(loss, weights)
+
+
+def test_a_replay_line_says_what_to_fill_in():
+    histogram = stats.rv_histogram(([1, 2], [0, 1, 2]))
+    population = Population([1, 2], [1, 3])
+    verdict = testing.check_distribution(Doubled(), population, 2, reference=histogram.cdf)
+    assert verdict.replay.startswith("testing.check_distribution(<your Doubled>, <Population of")
+    assert "reference=<your rv_histogram>.cdf" in verdict.replay
+    assert "fill in" in str(verdict)
+
+
+def test_pytest_shows_the_whole_verdict_with_no_plugin(tmp_path):
     (tmp_path / "test_mine.py").write_text(
-        "from iwstats import Problem, estimators, testing\n"
+        "from iwstats.testing.verdict import Verdict\n"
         "def test_mine():\n"
-        "    assert testing.check_unbiased(estimators.unweighted, Problem.paper(), 8)\n"
+        "    assert Verdict('fail', 'why ' * 99, 1.0, 2.0, 0.1, (1.9, 2.1), replay='again ' * 99)\n"
     )
-    run = subprocess.run([sys.executable, "-m", "pytest"], cwd=tmp_path, capture_output=True)
-    verdict = testing.check_unbiased(estimators.unweighted, Problem.paper(), 8)
-    lines = str(verdict).splitlines()
-    assert [line.split()[0] for line in lines] == [
-        "fail:",
-        "expected",
-        "observed",
-        "interval",
-        "data",
-        "replay",
-    ]
-    assert all(line in run.stdout.decode() for line in lines)
+    environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    run = subprocess.run(
+        [sys.executable, "-m", "pytest"], cwd=tmp_path, env=environment, capture_output=True
+    )
+    verdict = testing.Verdict("fail", "why " * 99, 1.0, 2.0, 0.1, (1.9, 2.1), replay="again " * 99)
+    assert all(line.strip() in run.stdout.decode() for line in str(verdict).splitlines())
+
+
+def test_only_a_verdict_that_is_no_pass_is_logged(caplog):
+    assert testing.Verdict("pass", "right")
+    assert not testing.Verdict("inconclusive", "unclear")
+    assert [message.splitlines()[0] for message in caplog.messages] == ["inconclusive: unclear"]

@@ -1,0 +1,69 @@
+"""The checks never fail the plain estimator, and the formulas hold on populations."""
+
+from collections import Counter
+
+import pytest
+from hypothesis import example, given
+from scipy import stats
+
+from iwstats import Population, Problem, estimators
+from iwstats.testing import check_skewness, check_unbiased, check_variance
+from iwstats.testing.strategies import populations, problems, sample_sizes
+
+import inconclusive
+from suite import RATE, monte_carlo
+
+FAR = stats.multivariate_normal([2.5, 2.5], 0.1)
+PLANE = stats.multivariate_normal([0, 0], 0.8), stats.multivariate_normal([0, 0])
+NO_RISK = Population(loss=[-2, -1, 1, 2], selection=[1, 2, 3, 400])
+MOST_INCONCLUSIVE = 0.02
+
+
+@pytest.mark.monte_carlo
+def test_the_plain_estimator_never_fails_and_is_seldom_inconclusive(budget, record_property):
+    # Hypothesis draws near copies of an example, and they would not be independent trials.
+    is_settled = {}
+
+    @monte_carlo(examples=40)
+    @given(problem=problems(finite_moments=0), n=sample_sizes(1, 8))
+    @example(problem=Problem(FAR, FAR, theta=0.2), n=8)
+    @example(problem=Problem.paper(loss="zero_one", slope=1e5), n=8)
+    @example(problem=Problem(*PLANE, loss="zero_one", slope=1e4), n=8)
+    @example(problem=Problem(stats.pareto(2.5), stats.pareto(2.5)), n=4)
+    def never_fails(problem, n):
+        verdicts = inconclusive.verdicts(problem, n, budget).values()
+        assert not [verdict for verdict in verdicts if verdict.outcome == "fail"]
+        domains = problem.source_domain.text, problem.target_domain.text
+        is_settled.setdefault(domains, all(each.outcome != "inconclusive" for each in verdicts))
+
+    never_fails()
+    counts = Counter(is_settled.values())
+    record_property("inconclusive problems", f"{counts[False]} of {counts.total()}")
+    assert counts[False] <= stats.binom.isf(RATE, counts.total(), MOST_INCONCLUSIVE)
+
+
+@monte_carlo(examples=15)
+@given(population=populations(), n=sample_sizes())
+@example(population=NO_RISK, n=8)
+def test_the_estimator_is_unbiased_on_a_population(budget, population, n):
+    assert check_unbiased(estimators.weighted, population, n, rtol=0.01, **budget(population, n))
+
+
+@monte_carlo(examples=15)
+@given(population=populations(), n=sample_sizes())
+@example(population=NO_RISK, n=8)
+def test_variance_matches_the_formula_on_a_population(budget, population, n):
+    assert check_variance(estimators.weighted, population, n, **budget(population, n))
+
+
+@monte_carlo(examples=15)
+@given(population=populations(), n=sample_sizes(1, 8))
+@example(population=NO_RISK, n=8)
+def test_skewness_matches_the_formula_on_a_population(budget, population, n):
+    assert check_skewness(estimators.weighted, population, n, **budget(population, n))
+
+
+@pytest.mark.monte_carlo
+@pytest.mark.parametrize("check", [check_unbiased, check_variance, check_skewness])
+def test_the_same_checks_fail_without_the_weights(budget, check):
+    assert check(estimators.unweighted, NO_RISK, 8, **budget(check)).outcome == "fail"
