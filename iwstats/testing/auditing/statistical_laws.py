@@ -86,7 +86,7 @@ def corrects(means: Means, patience: float) -> Verdict:
     def is_enough() -> bool:
         return bias.interval(means.miss).farthest < (1 - _LEAST_CLOSED + _CLOSED_TOLERANCE) * gap
 
-    if not is_short() and (away := _moves_away(means)) is not None:
+    if not is_short() and (away := _moves_away(means, patience)) is not None:
         return away
     bias.refine(lambda: is_short() or is_enough(), patience)
     bias.refine(lambda: bias.interval(means.false_alarm).margin < _SHARP * gap, patience=0.5)
@@ -104,13 +104,18 @@ def corrects(means: Means, patience: float) -> Verdict:
     return means.verdict(outcome, reason, bias)
 
 
-def _moves_away(means: Means) -> Verdict | None:
+def _moves_away(means: Means, patience: float) -> Verdict | None:
     """Inverted weights can land near the target risk of the mild shift, but not of the strong."""
     source, target, rate = source_risk(STRONG), STRONG.risk(), means.false_alarm
     too_far = 2 * (source - target)
+
+    def is_settled() -> bool:
+        found = bias.interval(rate)
+        return found.low > too_far or found.middle < too_far
+
     try:
         bias = means.bias(STRONG, means.large_n)
-        bias.refine(lambda: not bias.interval(rate).low <= too_far <= bias.interval(rate).high, 1)
+        bias.refine(is_settled, patience)
     except EstimatorError:
         return None  # `consistent` reports it
     if bias.interval(rate).low <= too_far:
