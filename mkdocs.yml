@@ -17,6 +17,7 @@ nav:
       - methods/mathematics.md
       - methods/distribution.md
       - methods/estimators.md
+      - methods/existence.md
       - methods/sampling.md
       - methods/selection.md
       - methods/checks.md

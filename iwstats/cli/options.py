@@ -54,7 +54,8 @@ n_target_option = click.option(
     "--n-target",
     type=whole_number,
     metavar="COUNT",
-    help="Unlabelled target rows in a data set, for an estimator that takes x_target.",
+    help="Unlabelled target rows in a data set, for an estimator that takes x_target."
+    "  [default: 100]",
 )
 
 
