@@ -47,7 +47,8 @@ class Pipeline(Generic[Tally]):
     """One run: any number of estimators on the same data sets.
 
     With `gathers`, the reducer promises to read nothing of a sample but its log ratios. It is
-    then given many blocks at once, and the points need never be kept.
+    then given many blocks at once, and the points need never be kept. `passes` is how often
+    the reducer goes over each sample, which decides whether threads pay.
     """
 
     sampler: Sampler
@@ -56,6 +57,7 @@ class Pipeline(Generic[Tally]):
     key: Words
     repetitions: int
     gathers: bool = False
+    passes: int = 1
 
     def __post_init__(self) -> None:
         needs = self.sampler.needs.union(*(estimator.needs for estimator in self.estimators))
@@ -63,7 +65,7 @@ class Pipeline(Generic[Tally]):
 
     def run(self, workers: Workers) -> Generator[tuple[int, Tally], None, None]:
         """For each chunk in turn, the number of data sets so far and the chunk's own tally."""
-        numbers = self.repetitions * self.sampler.n * self.sampler.urn.work
+        numbers = self.repetitions * self.sampler.n * self.sampler.urn.work * self.passes
         threaded = numbers >= _THREADED_POINTS and not self._is_slow
         return workers.map(self._compute, self._chunks(), threaded=threaded)
 

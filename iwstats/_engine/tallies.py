@@ -13,6 +13,7 @@ from iwstats.arrays import Floats
 from iwstats.definitions.sample import Sample
 
 ROUNDING = 1e-12  # a relative spread under this is rounding error
+_HUGE = 1e300  # it and its inverse are ordinary floats
 
 
 class Kept:
@@ -40,11 +41,14 @@ class Frame(NamedTuple):
     def fit(cls, estimates: Floats, log_ratios: Floats) -> "Frame":
         log_shares = log_ratios - np.logaddexp.reduce(log_ratios)
         centre = float((np.exp(log_shares) * estimates).sum())
-        squares, cubes = (np.exp(log_shares / k) * (estimates - centre) for k in (2, 3))
-        scale = max(float(np.hypot.reduce(squares)), ROUNDING / 10 * abs(centre), 1e-300)
+        # A share can underflow where a power overflows, so powers are taken of their products.
+        second_roots = np.exp(log_shares / 2) * (estimates - centre)
+        third_roots = np.exp(log_shares / 3) * (estimates - centre)
+        least_scale = max(ROUNDING / 10 * abs(centre), 1 / _HUGE)
+        scale = max(float(np.hypot.reduce(second_roots)), least_scale)
         with np.errstate(all="ignore"):
-            skew = np.nan_to_num(((cubes / scale) ** 3).sum())
-        return cls(centre, scale, float(np.clip(skew, -1e300, 1e300)))
+            skew = np.nan_to_num(((third_roots / scale) ** 3).sum())
+        return cls(centre, scale, float(np.clip(skew, -_HUGE, _HUGE)))
 
     def terms(self, estimates: Floats, log_ratios: Floats) -> Floats:
         return moment_terms(estimates, log_ratios, *self)
@@ -63,7 +67,7 @@ class Frame(NamedTuple):
 
 
 class MomentTally(NamedTuple):
-    """States of `kernels.moments`, the number of underestimates, and what was kept."""
+    """States of `central_moments`, the number of underestimates, and what was kept."""
 
     states: list[Floats]
     under: float

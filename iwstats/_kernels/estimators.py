@@ -130,15 +130,16 @@ def _truncate(loss: Floats, weights: Floats, n: int, out: Floats) -> None:
 def _products(
     loss: Floats, weights: Floats, start: int, n: int, pivot: float, mean: float, scale: float
 ) -> tuple[float, float, float, float]:
-    sz = sd = sdd = sdz = 0.0
+    terms = deviations = squares = products = 0.0
     for j in range(n):
         i = np.uint64(start + j)
-        z, d = weights[i] * _minus(loss[i], pivot), _minus(weights[i], mean) * scale
-        sz += z
-        sd += d
-        sdd += d * d
-        sdz += d * z
-    return sz, sd, sdd, sdz
+        term = weights[i] * _minus(loss[i], pivot)
+        deviation = _minus(weights[i], mean) * scale
+        terms += term
+        deviations += deviation
+        squares += deviation * deviation
+        products += deviation * term
+    return terms, deviations, squares, products
 
 
 @kernel
@@ -157,16 +158,19 @@ def _regress(loss: Floats, weights: Floats, n: int, out: Floats) -> None:
             losses |= _bits(loss[i])
         mean = out[r]
         scale = 1 / mean
-        sz = sd = sdd = sdz = 0.0
+        terms = deviations = squares = products = 0.0
         for start in range(0, n, _BLOCK):
             size = min(_BLOCK, n - start)
-            z, d, dd, dz = _products(loss, weights, r * n + start, size, pivot, mean, scale)
-            sz, sd, sdd, sdz = sz + z, sd + d, sdd + dd, sdz + dz
+            part = _products(loss, weights, r * n + start, size, pivot, mean, scale)
+            terms += part[0]
+            deviations += part[1]
+            squares += part[2]
+            products += part[3]
         if low == high:
-            value = sz * p + pivot * high
+            value = terms * p + pivot * high
         else:
-            slope = (sdz - sz * sd * p) / (sdd - sd * sd * p)
-            value = pivot + sz * p - slope * ((mean - 1) * scale + sd * p)
+            slope = (products - terms * deviations * p) / (squares - deviations * deviations * p)
+            value = pivot + terms * p - slope * ((mean - 1) * scale + deviations * p)
         underflow = (abs(value) * mean < _TINY) & (losses != 0)
         out[r] = value if mean > 0 and abs(value) < math.inf and not underflow else math.nan
 

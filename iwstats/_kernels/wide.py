@@ -26,9 +26,9 @@ def _float(m: float, exponent: float) -> float:
 
 
 @kernel
-def _add(a: Wide, b: Wide, sign: float) -> Wide:
+def _plus(a: Wide, b: Wide) -> Wide:
     e = max(a[1], b[1])
-    return _wide(_float(a[0], a[1] - e) + sign * _float(b[0], b[1] - e), e)
+    return _wide(_float(a[0], a[1] - e) + _float(b[0], b[1] - e), e)
 
 
 @kernel
@@ -50,6 +50,11 @@ def _weight(w: float, log: bool, shift: float) -> Wide:
 
 
 @kernel
+def _minus(a: Wide, b: Wide) -> Wide:
+    return _plus(a, (-b[0], b[1]))
+
+
+@kernel
 def _estimate(kind: int, loss: Floats, weights: Floats, log: bool) -> Wide:
     zero, one, n = _wide(0.0, 0.0), _wide(1.0, 0.0), _wide(float(len(loss)), 0.0)
     top = 0
@@ -59,36 +64,39 @@ def _estimate(kind: int, loss: Floats, weights: Floats, log: bool) -> Wide:
     shift = weights[top] if kind in (SELF_NORMALIZED, EFFECTIVE_SIZE) else 0.0
     total, varies = zero, False
     for i in range(len(loss)):
-        total = _add(total, _weight(weights[i], log, shift), 1.0)
+        total = _plus(total, _weight(weights[i], log, shift))
         varies |= weights[i] != weights[top]
-    mean, cap = _over(total, n), _over(total, _wide(math.sqrt(len(loss)), 0.0))
+    mean = _over(total, n)
+    cap = _over(total, _wide(math.sqrt(len(loss)), 0.0))
+
+    # Losses shifted to 0 at the largest weight leave the regression no huge term to cancel.
     regress = kind == CONTROL_VARIATE and varies
     pivot = _wide(loss[top] if regress else 0.0, 0.0)
-    sz = sd = sdd = sdz = zero
+    terms = deviations = squares = products = zero
     for i in range(len(loss)):
-        w = one if kind == UNWEIGHTED else _weight(weights[i], log, shift)
-        if kind == TRUNCATED and _add(w, cap, -1.0)[0] > 0:
-            w = cap
-        z = _times(w, w if kind == EFFECTIVE_SIZE else _add(_wide(loss[i], 0.0), pivot, -1.0))
-        sz = _add(sz, z, 1.0)
+        weight = one if kind == UNWEIGHTED else _weight(weights[i], log, shift)
+        if kind == TRUNCATED and _minus(weight, cap)[0] > 0:
+            weight = cap
+        factor = weight if kind == EFFECTIVE_SIZE else _minus(_wide(loss[i], 0.0), pivot)
+        term = _times(weight, factor)
+        terms = _plus(terms, term)
         if regress:
-            d = _add(w, mean, -1.0)
-            sd, sdd, sdz = (
-                _add(sd, d, 1.0),
-                _add(sdd, _times(d, d), 1.0),
-                _add(sdz, _times(d, z), 1.0),
-            )
+            deviation = _minus(weight, mean)
+            deviations = _plus(deviations, deviation)
+            squares = _plus(squares, _times(deviation, deviation))
+            products = _plus(products, _times(deviation, term))
+
     if kind == SELF_NORMALIZED:
-        return _over(sz, total)
+        return _over(terms, total)
     if kind == EFFECTIVE_SIZE:
-        return _over(_times(total, total), sz)
-    plain = _add(pivot, _over(sz, n), 1.0)
-    residual = _over(sd, n)
-    spread = _add(sdd, _times(sd, residual), -1.0)
+        return _over(_times(total, total), terms)
+    rounding = _over(deviations, n)  # of the mean weight
+    spread = _minus(squares, _times(deviations, rounding))
     if spread[0] <= 0:
-        return _add(_over(sz, n), _times(pivot, mean), 1.0)
-    slope = _over(_add(sdz, _times(sz, residual), -1.0), spread)
-    return _add(plain, _times(slope, _add(_add(mean, one, -1.0), residual, 1.0)), -1.0)
+        return _plus(_over(terms, n), _times(pivot, mean))
+    slope = _over(_minus(products, _times(terms, rounding)), spread)
+    excess = _plus(_minus(mean, one), rounding)
+    return _minus(_plus(pivot, _over(terms, n)), _times(slope, excess))
 
 
 @kernel
