@@ -1,4 +1,4 @@
-"""Users' estimators, `profile` and `simulate_selection`, each beside a NumPy loop written for it."""
+"""Users' estimators, `profile` and `simulate_selection`, beside NumPy loops written for them."""
 
 from functools import partial
 
@@ -122,14 +122,14 @@ CASES = [
     Case("`profile`, two estimators and three sizes", profiling, 2, 0.1),
     Case(
         "`simulate_selection`, squared loss",
-        partial(selection, "squared", _squared_risks, 2**23),
+        partial(selection, "squared", _squared_risks, 2**25),
         2,
         0.2,
     ),
     # Both sides are bound by NumPy's passes over the losses, one for each λ.
     Case(
         "`simulate_selection`, hinge loss",
-        partial(selection, "hinge", _hinge_risks, 2**21),
+        partial(selection, "hinge", _hinge_risks, 2**23),
         rtol=0.2,
     ),
 ]

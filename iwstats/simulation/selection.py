@@ -1,12 +1,12 @@
 """What choosing a hyperparameter by an estimated risk does to the choice."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.polynomial import Polynomial
 from numpy.typing import ArrayLike
 
 from iwstats import estimators, theory, validation
@@ -155,7 +155,10 @@ def _margins(sample: Sample, theta: Any) -> tuple[Floats, Floats]:
     """Each point's margin under θ, and how much a unit of λ adds to it."""
     assert sample.x is not None
     assert sample.y is not None
-    return sample.y * np.dot(sample.x, np.atleast_1d(theta)), sample.y * sample.x.sum(axis=-1)
+    if sample.x.shape[-1] == 1:  # NumPy's sums over an axis of one are slow
+        slopes = sample.y * sample.x[..., 0]
+        return theta * slopes, slopes
+    return sample.y * (sample.x @ theta), sample.y * (sample.x @ np.ones_like(theta))
 
 
 @dataclass(frozen=True)
@@ -176,8 +179,11 @@ class _GridSearch(Kept):
         margins, slopes = _margins(sample, self.theta)
         least = np.full((len(self.estimators), len(sample)), np.inf)
         best = np.zeros(least.shape, np.int64)
+        moved = np.empty_like(margins)
         for place, value in enumerate(self.grid):
-            candidate = replace(sample, loss=self.loss.of_margin(margins + value * slopes))
+            np.multiply(slopes, value, out=moved)
+            moved += margins
+            candidate = replace(sample, loss=self.loss.of_margin(moved))
             estimates = np.array([estimator(candidate) for estimator in self.estimators])
             np.putmask(best, estimates < least, place)
             np.minimum(least, estimates, out=least)
@@ -187,16 +193,30 @@ class _GridSearch(Kept):
         """The losses are polynomials in λ, so a linear estimator need only estimate their
         coefficients."""
         margins, slopes = _margins(sample, self.theta)
-        taylor, powers, terms = Polynomial(self.loss.polynomial), np.ones_like(slopes), []
         # The constant term is the same for every λ, so it is left out.
-        for degree in range(1, len(self.loss.polynomial)):
-            taylor, powers = taylor.deriv() / degree, powers * slopes
-            terms.append(replace(sample, loss=taylor(margins) * powers))
+        terms = [
+            replace(sample, loss=_taylor_term(self.loss.polynomial, degree, margins, slopes))
+            for degree in range(1, len(self.loss.polynomial))
+        ]
         grid_powers = np.vander(self.grid, len(terms) + 1, increasing=True).T[1:]
         parts = -(-len(sample) * len(self.grid) // _TABLE_CELLS)
         for estimator in self.estimators:
             coefficients = np.array_split(np.column_stack(list(map(estimator, terms))), parts)
             yield np.concatenate([(part @ grid_powers).argmin(axis=1) for part in coefficients])
+
+
+def _taylor_term(
+    polynomial: Sequence[float], degree: int, margins: Floats, slopes: Floats
+) -> Floats:
+    """The coefficient of λ^degree in polynomial(margin + λ · slope), by Horner's rule."""
+    *lower, highest = (math.comb(k, degree) * c for k, c in enumerate(polynomial) if k >= degree)
+    term = np.full_like(margins, highest)
+    for coefficient in reversed(lower):
+        term *= margins
+        term += coefficient
+    for _ in range(degree):
+        term *= slopes
+    return term
 
 
 @dataclass(frozen=True)
