@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from iwstats._engine.drawer import Drawer
     from iwstats.theory.term import Terms
 
+_MOST_CATEGORIES = 200  # a column with more is a name or a number saved as text
+_LARGEST = 1e290  # so that a sum of many terms fits in float64
+
 
 class Population(ShiftProblem):
     """A table of rows is the target, and a known chance of selecting each row makes the source.
@@ -59,6 +62,9 @@ class Population(ShiftProblem):
         if not rows:
             raise ValueError("loss is empty: a population needs at least one row")
         self.probabilities, self.weights = _selected(_column("selection", selection, rows))
+        with np.errstate(over="ignore"):
+            if len(huge := np.flatnonzero(np.abs(self.weights * self.loss) > _LARGEST)):
+                raise ValueError(f"{_row(huge[0])} has a weighted loss over {_LARGEST:g}")
         self.x = None if x is None else _inputs(x, rows)
         self.y = None if y is None else _column("y", y, rows)
 
@@ -126,13 +132,27 @@ def _selected(selection: Floats) -> tuple[Floats, Floats]:
 
 def _inputs(x: Any, rows: int) -> Floats:
     if hasattr(x, "iloc"):
-        import pandas as pd
-
-        x = pd.get_dummies(pd.DataFrame(x)).astype("Float64").to_numpy(float, na_value=np.nan)
+        x = _encoded(x)
     inputs = validation.floats("x", x)
     if inputs.ndim not in (1, 2) or len(inputs) != rows or not inputs.size:
         raise ValueError(f"x must have shape ({rows},) or ({rows}, d), not {inputs.shape}")
     return _frozen(np.array(inputs.reshape(rows, -1), order="C"))
+
+
+def _encoded(frame: Any) -> Floats:
+    """A pandas object as numbers, with a 0-1 column for each value of a column of text."""
+    import pandas as pd
+
+    frame = pd.DataFrame(frame).infer_objects()
+    for name, kind in frame.dtypes.items():
+        if kind.kind in "mM":
+            raise ValueError(f"x has a column of dates, {name!r}: turn it into numbers or drop it")
+        if kind.kind == "O" and frame[name].nunique() > _MOST_CATEGORIES:
+            raise ValueError(
+                f"x has a column, {name!r}, of over {_MOST_CATEGORIES} different texts: "
+                "turn it into numbers or drop it"
+            )
+    return np.asarray(pd.get_dummies(frame).to_numpy(np.float64, na_value=np.nan))
 
 
 def _row(index: int) -> str:

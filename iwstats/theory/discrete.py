@@ -21,7 +21,9 @@ from iwstats.theory.sums import Sum
 _HEAVY = 1e-5  # a lighter sum can be smeared within the stated accuracy
 _FAINT = 1e-13  # the floor of lists that should leave out next to nothing
 _CUT_CHANCES = (1e-4, 1e-3, 3e-3, 1e-2, 1e-1)
-_FEW_SUMS = 100_000
+_FEW_SUMS, _FEW_VALUES = 100_000, 200
+_TRIED_FOR_TIES, _ROUNDING = 100, 1e-14
+_MANY_TERMS = 3000  # off any one grid, sums of this many have no heavy atom
 _NEGLIGIBLE = 1e-6
 # Neighbouring values share a segment, up to this mass and this relative width.
 _SEGMENT_MASS, _SEGMENT_WIDTH = 3e-5, 0.005
@@ -37,7 +39,7 @@ class DiscreteLaw:
         if n > 1 and self._grid and (sums := self._grid.sums(n)):
             return _Listed(sums)
         count = special.comb(n + len(self.atoms.mass) - 1, n)
-        if n == 1 or (count < _FEW_SUMS and len(self.atoms.mass) < 200):
+        if n == 1 or (count < _FEW_SUMS and len(self.atoms.mass) < _FEW_VALUES):
             return _Listed(list_sums(self.atoms, n, 1e-15, whole=True))
         # A lattice needs the terms' lower end, and follows only an upper tail however far.
         if -self.atoms.values[0] > self.atoms.values[-1]:
@@ -57,6 +59,16 @@ class DiscreteLaw:
         mean = np.bincount(group, mass * offsets) / total
         half = np.sqrt(3 * np.bincount(group, mass * (offsets - mean[group]) ** 2) / total)
         return Segments(first + mean - half, first + mean + half, total)
+
+    def may_hide_atoms(self, n: int) -> bool:
+        """Whether many light sums can tie, as those of counts with a few weights do."""
+        return self._has_ties and n * (1 - self.atoms.heaviest_first[1][:2].sum()) < _MANY_TERMS
+
+    @cached_property
+    def _has_ties(self) -> bool:
+        values = self.atoms.heaviest_first[0][:_TRIED_FOR_TIES]
+        pairs = np.sort(np.add.outer(values, values)[np.triu_indices(len(values))])
+        return bool((np.diff(pairs) <= _ROUNDING * np.abs(pairs[1:])).any())
 
     @cached_property
     def _grid(self) -> Grid | None:
@@ -185,7 +197,8 @@ class _PartlyListed(Sum):
         kept = self.n * segments.mass.cumsum() > _NEGLIGIBLE
         low, high = segments.low[kept], segments.high[kept]
         smooth = Segments(low, high, segments.mass[kept] / segments.mass[kept].sum())
-        return _Unlisted(Law(Atoms.none(), smooth, (low[0], high[-1])), self.n, self.atoms)
+        law = Law(Atoms.none(), smooth, (low[0], high[-1]))
+        return _Unlisted(law, self.n, self.atoms, is_fine=self.law.may_hide_atoms(self.n))
 
 
 class _Unlisted(Lattices):
@@ -198,8 +211,10 @@ class _Unlisted(Lattices):
     agreed, accepted = 1.5e-5, 5e-5
     headroom = 1.5
 
-    def __init__(self, law: Law, n: int, listed: Atoms) -> None:
+    def __init__(self, law: Law, n: int, listed: Atoms, *, is_fine: bool) -> None:
         super().__init__(law, n)
+        if is_fine:  # on coarse lattices, close atoms look like a smooth law
+            self.sizes = self.sizes[-2:]
         self._listed = listed.as_segments()
         # Each term off the least value shifts the third moment by under half a cell cubed. This
         # many cells of blur leave 1e-5 of the difference in the CDF.

@@ -102,9 +102,3 @@ def renyi_divergence(problem: ShiftProblem, order: float) -> float:
     if not (isinstance(order, float) and order == math.inf):
         order = validation.number("order", order, above=0)
     return as_problem(problem).terms.weighted.renyi_divergence(order)
-
-
-@np.errstate(all="ignore")
-def rarity(problem: ShiftProblem, order: int) -> float:
-    """m₂ₖ / mₖ² at k = order: the moment rests on about one source point in this many."""
-    return problem.rarity(order)

@@ -27,6 +27,7 @@ _STRAIGHT, _NEARLY_STRAIGHT = 1e-9, 1e-3
 _STEADY = 0.2
 _STRETCHES = 2 ** (np.arange(8) / 8)  # move the rungs to other places within one doubling
 _LOG_NEGLIGIBLE = -40
+_LOG_NOTHING = -1e4  # an integral this small rounds to zero, whatever its remainder
 _STATED_ERROR = 1e-6
 
 
@@ -140,7 +141,7 @@ def _before_noise(logs: Floats) -> int:
 def _with_remainder(total: float, log_f: LogDensity, x: Floats) -> float:
     """Add what lies past a ladder's last panels: a geometric series, under a power law."""
     logs = log_panels(log_f, np.minimum(x[:-1], x[1:]), np.maximum(x[:-1], x[1:]))
-    if logs[-1] <= total + _LOG_NEGLIGIBLE:
+    if logs[-1] <= total + _LOG_NEGLIGIBLE or total < _LOG_NOTHING:
         return total
     falls = -np.diff(logs)
     # A density that dies within the last panel leaves nothing, although that panel holds much.

@@ -14,7 +14,6 @@ from iwstats.theory.segments import Law, Segments, spans
 
 Spectrum = NDArray[np.complex128]
 
-_SIZES = (2**12, 2**14, 2**16, 2**18, 2**20)
 _DAMPING = 16.0  # what wraps round from the next period is exp(-16) of itself
 _LOG_RARE = -41.0
 _LOG_RATES = (-700, 650)  # of the exponential tilts that float64 can hold
@@ -60,6 +59,7 @@ class Lattices:
     # Each lattice has at most a quarter of the last one's error. Refining stops when two are
     # within `agreed`, and the finest is accepted if it is within `accepted` of the one before.
     agreed, accepted = 6e-6, 3e-5
+    sizes: tuple[int, ...] = (2**12, 2**14, 2**16, 2**18, 2**20)
     headroom = 1.0  # how many times further than a point its lattice reaches
 
     def __init__(self, law: Law, n: int, *, whole: bool = True) -> None:
@@ -97,7 +97,7 @@ class Lattices:
 
     def _settled(self, above: Floats, level: int) -> Floats:
         values, errors = np.full(len(above), np.inf), np.full(len(above), np.inf)
-        for size in _SIZES:
+        for size in self.sizes:
             unsettled = np.flatnonzero(errors > self.agreed)
             if not len(unsettled):
                 break

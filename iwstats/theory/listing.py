@@ -40,7 +40,7 @@ class _Partial:
 
 
 def list_sums(atoms: Atoms, n: int, floor: float, *, whole: bool) -> Atoms:
-    """The sums with a mass over `floor`, found by dealing out the n draws to one atom after another.
+    """The sums with a mass over `floor`, found by dealing the n draws to one atom after another.
 
     If there are too many, a `whole` list is refused, and any other keeps the heaviest.
     """

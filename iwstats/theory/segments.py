@@ -27,7 +27,7 @@ class Atoms:
 
     @cached_property
     def heaviest_first(self) -> tuple[Floats, Floats, Floats]:
-        """The values, their shares of the mass, and the share that lies in each and all after it."""
+        """The values, their shares of the mass, and the share in each and all after it."""
         order = np.argsort(-self.mass)
         shares = self.mass[order] / self.total
         return self.values[order], shares, shares[::-1].cumsum()[::-1]

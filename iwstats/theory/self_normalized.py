@@ -25,7 +25,8 @@ _TOLERANCE = 1e-8  # of one panel in u, relative to the moment
 _NEGLIGIBLE = 1e-11  # the share of a moment that may lie outside the range of u
 _MOST_PANELS = 2_000
 # A variance under this share of the mean square about the centre has lost too many digits.
-_OFF_CENTRE = 0.1
+_OFF_CENTRE, _MOST_CENTRES = 0.1, 4
+_UNDERFLOWS = 1e-300
 _POWERS = np.arange(4.0)[:, None]
 # Many nodes are gathered on a grid in ln w, by interpolation that is right to about 1e-10.
 _GRID_STEP, _STENCIL = 1 / 64, np.arange(-2, 4)
@@ -131,7 +132,9 @@ def _finite_moments(points: Points, sketch: _Sketch, orders: int) -> tuple[float
     centre, breaks = float(shares @ loss), sketch.breaks(orders)
     # The mean of a rare loss is far under its spread, and needs a tolerance of its own.
     mean_size = float(shares @ np.abs(loss))
-    for _ in range(4):
+    if mean_size < _UNDERFLOWS:
+        return 0.0, 0.0, math.nan
+    for _ in range(_MOST_CENTRES):
         unit = sketch.size(orders, loss - centre) or 1.0
         integrand = _Integrand(points, sketch.n, centre, unit, orders)
         m1, m2, m3 = _integrate(integrand, breaks, mean_size / unit)

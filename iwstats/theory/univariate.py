@@ -72,20 +72,22 @@ class UnivariateTerm(PositiveTerm):
         return term._log_expectation(lambda size: order * size, order)
 
     def moments_about(self, log_mean: float) -> tuple[float, float, float]:
-        def log_power(order: int, sign: int, size: Floats) -> Floats:
-            """ln |D|^order where D has this sign."""
-            gap = size - log_mean
-            log_distance = np.log(-np.expm1(-np.abs(gap))) + np.maximum(gap, 0)
-            return np.where(sign * gap > 0, order * log_distance, -np.inf)
+        def expectation(order: int, factor_over: float) -> float:
+            """E |D|^order, with a factor where D is positive."""
+
+            def log_g(size: Floats) -> Floats:
+                gap = size - log_mean
+                log_distance = np.log(-np.expm1(-np.abs(gap))) + np.maximum(gap, 0)
+                return np.asarray(order * log_distance + (gap > 0) * math.log(factor_over))
+
+            return math.exp(self._log_expectation(log_g, order)) + self._outside
 
         def moment(order: int) -> float:
             if not self.has_moment(order):
                 return math.inf
-            over, under = (
-                math.exp(self._log_expectation(partial(log_power, order, sign), order))
-                for sign in (1, -1)
-            )
-            return over + (-1.0) ** order * (under + self.outside)
+            size = expectation(order, 1)
+            # The positive part alone can be mere rounding, which no quadrature settles.
+            return expectation(order, 3) - 2 * size if order % 2 else size
 
         return moment(1), moment(2), moment(3)
 
@@ -105,7 +107,7 @@ class UnivariateTerm(PositiveTerm):
         return divergence_from_growth(self._growth(tilt), tilt)
 
     @cached_property
-    def outside(self) -> float:
+    def _outside(self) -> float:
         """The source's mass outside the target's support."""
         low, high = self.target.support
         return float(self.source.cdf(low) + self.source.sf(high))

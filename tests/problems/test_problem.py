@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from iwstats import Problem
-from iwstats.problems.linear import as_problem
+from iwstats.definitions.problem import as_problem
 
 PLANE = stats.multivariate_normal([0, 1], [[2, 0.5], [0.5, 1]])
 
@@ -93,5 +93,22 @@ def test_bad_input_names_its_cause(changes, message):
 def test_only_a_problem_is_a_problem():
     paper = Problem.paper()
     assert as_problem(paper) is paper
-    with pytest.raises(ValueError, match=r"^problem must be an iwstats\.Problem, not a dict$"):
+    with pytest.raises(
+        ValueError, match=r"^problem must be an iwstats\.Problem or Population, not a dict$"
+    ):
         as_problem({})
+
+
+def test_a_problem_tells_the_moments_of_its_term_its_loss_and_its_weight_apart():
+    problem = Problem(stats.t(5), stats.t(3))
+    for has, index in (problem.has_moment, 5 / 4), (problem.loss_has_moment, 5 / 2):
+        assert (has(0.99 * index), has(1.01 * index)) == (True, False)
+    hinge = Problem.paper(loss="hinge")
+    assert (hinge.has_moment(3), hinge.weight_has_moment(3)) == (True, False)
+    assert hinge.weight_has_moment(2.2)
+
+
+@pytest.mark.parametrize("order", [1, 2, 3])
+def test_the_rarity_of_a_lognormal_weight(order):
+    problem = Problem(stats.norm(1.5, 1), stats.norm(), theta=0)
+    assert problem.rarity(order) == pytest.approx(math.exp((1.5 * order) ** 2))

@@ -175,6 +175,25 @@ def test_the_required_size_is_the_first_tooth_of_a_saw(rtol, confidence):
     assert theory.required_sample_size(NO_SHIFT, rtol, confidence) == n[enough][0]
 
 
+def test_a_weight_that_creeps_up_for_ever_has_no_bound():
+    problem = Problem(stats.expon(), stats.expon(0, 1 + 1e-9), theta=0)
+    assert theory.sampling_distribution(problem, 1).ppf(1) == np.inf
+
+
+def test_the_cdf_stays_a_probability():
+    found = theory.sampling_distribution(Problem.paper(loss="hinge"), 100)
+    values = found.cdf(np.geomspace(0.5, 1e3, 2000))
+    assert (values.min(), values.max()) == (0, 1)
+
+
+@pytest.mark.parametrize("gap", [0.5, 15])
+def test_an_atom_is_found_at_any_scale_and_a_quantile_beside_it_stays_off_it(gap):
+    """Under 0 the weight is exp(-gap), and from there it rises as exp(2x)."""
+    found = theory.sampling_distribution(Problem(stats.laplace(), stats.laplace(gap), theta=0), 1)
+    assert found.cdf(math.exp(-gap) * np.array([1 - 1e-9, 1])) == pytest.approx([0, 0.5], abs=3e-6)
+    assert found.ppf([0.4, 0.6]) == pytest.approx(math.exp(-gap) / np.array([1, 0.64]), rel=1e-5)
+
+
 PLANE = Problem(stats.multivariate_normal([0, 0]), stats.multivariate_normal([0, 0]))
 
 

@@ -1,9 +1,12 @@
-from math import inf, log
+from dataclasses import astuple
+from math import exp, inf, log
 
 import numpy as np
 import pytest
+from scipy import stats
 
-from iwstats.definitions.losses import LOSSES
+from iwstats import Problem, theory
+from iwstats.definitions.losses import LOSSES, Loss
 
 import quadrature
 
@@ -34,3 +37,29 @@ def test_each_loss_is_its_definition(loss):
 @quiet
 def test_extreme_margins_keep_their_digits(loss, margin, expected):
     assert LOSSES[loss].log_of_margin(np.array(margin)) == pytest.approx(expected, rel=1e-14, abs=0)
+
+
+@pytest.mark.parametrize("loss", [loss for loss in LOSSES.values() if loss.polynomial])
+def test_a_polynomial_is_its_loss(loss):
+    margins = np.linspace(-3, 3, 9)
+    assert np.polyval(loss.polynomial[::-1], margins) == pytest.approx(loss.of_margin(margins))
+
+
+@pytest.mark.parametrize(
+    ("loss", "definition"),
+    [
+        (Loss("new", lambda m: np.exp(-m), np.negative, decay=1, growth=1), lambda m: exp(-m)),
+        (
+            Loss("new", lambda m: np.abs(1 - m), lambda m: np.log(np.abs(1 - m)), kinks=(1.0,)),
+            lambda m: abs(1 - m),
+        ),
+    ],
+    ids=["exponential", "absolute"],
+)
+@pytest.mark.parametrize("source", [stats.norm(0.2, 1.2), stats.logistic(0, 1)])
+def test_a_new_loss_needs_only_its_record(loss, definition, source, monkeypatch):
+    monkeypatch.setitem(LOSSES, "new", loss)
+    monkeypatch.setitem(quadrature.LOSSES, "new", lambda m: definition(min(max(m, -200), 200)))
+    problem = Problem(source, stats.norm(0, 1), theta=3, loss="new", slope=-0.5)
+    expected = quadrature.moments(problem, [-9, -5, 5, 9])
+    assert astuple(theory.moments(problem)) == pytest.approx(expected, rel=1e-8)

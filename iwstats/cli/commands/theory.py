@@ -9,7 +9,7 @@ from iwstats.cli.options import json_option, problem_options, size_option
 from iwstats.cli.output import table, to_json
 
 if TYPE_CHECKING:
-    from iwstats.problems.linear import Problem
+    from iwstats.definitions.problem import ShiftProblem
 
 _FRACTION = click.FloatRange(0, 1, min_open=True, max_open=True)
 _MOMENTS = ("mean", "variance", "skewness")
@@ -33,12 +33,14 @@ _MOMENTS = ("mean", "variance", "skewness")
 )
 @problem_options
 @json_option
-def theory(problem: "Problem", n: int, rtol: float, confidence: float, as_json: bool) -> None:
+def theory(problem: "ShiftProblem", n: int, rtol: float, confidence: float, as_json: bool) -> None:
     """Print a problem's exact figures, with no simulation.
 
-    A moment is inf where it diverges and nan where it is undefined.
+    A moment is inf where it diverges and nan where it is undefined. The underestimation
+    probability and the sample size are those of the weighted estimator.
     """
     from iwstats import theory, validation
+    from iwstats.theory.formulas import ESTIMATORS
 
     validation.count("n", n)
     validation.number("--rtol", rtol)
@@ -48,41 +50,37 @@ def theory(problem: "Problem", n: int, rtol: float, confidence: float, as_json: 
     def attempt(name: str, formula: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         try:
             return formula(problem, *arguments, **options)
-        except (theory.UndecidedError, ValueError) as error:
+        except ValueError as error:
             reasons[name] = str(error)
             return None
 
-    formulas: dict[str, tuple[Any, ...]] = {
-        "target_risk": (theory.target_risk,),
-        "tail_index": (theory.tail_index,),
-        "renyi_divergence": (theory.renyi_divergence, 2),
-        "underestimation_probability": (theory.underestimation_probability, n),
-    }
-    figures = {name: attempt(name, *call) for name, call in formulas.items()}
-    figures["required_sample_size"] = attempt(
-        "required_sample_size", theory.required_sample_size, rtol=rtol, confidence=confidence
-    )
+    figures, rows = {}, []
+
+    def add(label: str, formula: Callable[..., Any], *arguments: Any) -> None:
+        figures[formula.__name__] = found = attempt(formula.__name__, formula, *arguments)
+        rows.append((label, _shown(found)))
+
+    add("target risk", theory.target_risk)
+    add("tail index", theory.tail_index)
+    add("Renyi divergence of order 2", theory.renyi_divergence, 2)
+    add(f"underestimation probability at n = {n:,}", theory.underestimation_probability, n)
+    goal = f"an error under {100 * rtol:g}% with probability {confidence:g}"
+    add(f"n for {goal}", theory.required_sample_size, rtol, confidence)
     moments = {}
-    for name in ("weighted", "target", "unweighted"):
+    for name in ESTIMATORS:
         found = attempt(name, theory.moments, n, estimator=name)
         moments[name] = {moment: getattr(found, moment, None) for moment in _MOMENTS}
+
     if as_json:
         settings = {"problem": repr(problem), "n": n, "rtol": rtol, "confidence": confidence}
         rest = {"moments": moments, "unavailable": reasons}
         click.echo(to_json(settings | figures | moments["weighted"] | rest))
         return
-    labels = (
-        "target risk",
-        "tail index",
-        "Renyi divergence of order 2",
-        f"underestimation probability at n = {n:,}",
-        f"n for an error under {100 * rtol:g}% with probability {confidence:g}",
-    )
-    rows = [(name, *map(_shown, values.values())) for name, values in moments.items()]
+    moment_rows = [(name, *map(_shown, values.values())) for name, values in moments.items()]
     parts = [
         repr(problem),
-        table(zip(labels, map(_shown, figures.values()), strict=True)),
-        table([(f"estimator at n = {n:,}", *_MOMENTS), *rows]),
+        table(rows),
+        table([(f"estimator at n = {n:,}", *_MOMENTS), *moment_rows]),
         "\n".join(f"{name.replace('_', ' ')}: {reason}" for name, reason in reasons.items()),
     ]
     click.echo("\n\n".join(filter(None, parts)))
