@@ -9,7 +9,8 @@ import numpy as np
 
 from iwstats import validation
 from iwstats.arrays import Floats, Indices
-from iwstats.diagnostics.model_choice import ModelSelection, select_model
+from iwstats.diagnostics.model_choice import select_model
+from iwstats.diagnostics.result import ModelSelection
 from iwstats.weighting import estimate_weights
 
 # A model that is sure and wrong gets a large log loss, not an infinite one, as in scikit-learn.

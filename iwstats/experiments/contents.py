@@ -10,15 +10,18 @@ from iwstats.experiments.figures import (
 )
 from iwstats.experiments.studies import (
     boosting,
+    cross_validation,
     dimension,
     estimator_choices,
     estimator_family,
     families,
     losses,
     parameters,
+    real_tables,
     reverse,
     self_normalizing,
     shift_map,
+    weight_estimators,
 )
 from iwstats.experiments.study import Study
 
@@ -42,4 +45,4 @@ STUDIES = [
 ]
 
 # These take long or need the extra "weights", so only `iwstats reproduce --all` runs them.
-LONG_STUDIES: list[Study] = []
+LONG_STUDIES: list[Study] = [weight_estimators.STUDY, real_tables.STUDY, cross_validation.STUDY]

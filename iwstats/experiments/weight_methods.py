@@ -61,8 +61,9 @@ def kernel_densities(data: DataSet, width: float) -> Floats:
     )
 
 
-def kernel_mean_matching(data: DataSet, width: float) -> Floats:
-    return _by_skada(data, "KMMReweightAdapter", gamma=0.5 / width**2)
+def kernel_mean_matching(data: DataSet, width: float, slack: float) -> Floats:
+    """The mean weight may be off 1 by `slack`."""
+    return _by_skada(data, "KMMReweightAdapter", gamma=0.5 / width**2, eps=slack)
 
 
 def logistic(data: DataSet, C: float) -> Floats:
@@ -80,7 +81,8 @@ def kliep(data: DataSet, width: float) -> Floats:
     """From densratio, because skada 0.6 takes steps too small to leave its starting point."""
     from densratio import KLIEP
 
-    fit = KLIEP(data.x_target, data.x, sigma=width, kernel_num=len(data.x_target), verbose=False)
+    with np.errstate(all="ignore"):  # narrow kernels give some trial steps a likelihood of 0
+        fit = KLIEP(data.x_target, data.x, width, kernel_num=len(data.x_target), verbose=False)
     return np.asarray(fit.compute_density_ratio(data.x))
 
 
@@ -133,15 +135,15 @@ def _with_squares(x: Floats) -> Floats:
     return np.hstack([x, x**2])
 
 
-_WIDTHS = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0)
+_WIDTHS = (0.03, 0.1, 0.3, 0.6, 1.2, 3.0)
 METHODS = (
     Method("Gaussian ratio", gaussian_ratio, {}),
     Method("kernel densities", kernel_densities, {"width": _WIDTHS}),
-    Method("kernel mean matching", kernel_mean_matching, {"width": _WIDTHS}),
-    Method("logistic", logistic, {"C": (0.03, 0.1, 0.3, 1, 3, 10)}),
+    Method("kernel mean matching", kernel_mean_matching, {"width": _WIDTHS, "slack": (0, 0.1)}),
+    Method("logistic", logistic, {"C": (0.01, 0.03, 0.1, 0.3, 1, 10)}),
     Method("KLIEP", kliep, {"width": _WIDTHS}),
-    Method("uLSIF", least_squares, {"width": _WIDTHS, "penalty": (0.001, 0.01, 0.1, 1)}),
-    Method("nearest neighbours", nearest_neighbours, {"added": (0, 0.25, 0.5, 1, 2, 4)}),
+    Method("uLSIF", least_squares, {"width": _WIDTHS, "penalty": (0.01, 0.1, 0.3, 1)}),
+    Method("nearest neighbours", nearest_neighbours, {"added": (0, 0.25, 1, 4, 16, 64)}),
     Method("minimax", minimax, {"largest": (1.05, 1.1, 1.25, 1.5, 2, 4)}),
 )
 DEFAULT = Method("iwstats' default", default, {})
