@@ -21,7 +21,7 @@ _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
 class _Loss:
     """A loss for each row, from its label and the output of one of the estimator's methods.
 
-    Beside probabilities, a label is a row of flags with one for each class.
+    Beside probabilities, a label is a row of flags with one for each class that the model saw.
     """
 
     method: str
@@ -30,8 +30,10 @@ class _Loss:
 
 _LOSSES = {
     "zero_one": _Loss("predict", lambda y, guess: y != guess),
-    "log": _Loss("predict_proba", lambda y, p: -np.log(p[y].clip(_LEAST_PROBABILITY))),
-    "brier": _Loss("predict_proba", lambda y, p: ((y - p) ** 2).sum(axis=1) / 2),
+    "log": _Loss(
+        "predict_proba", lambda y, p: -np.log((y * p).sum(axis=1).clip(_LEAST_PROBABILITY))
+    ),
+    "brier": _Loss("predict_proba", lambda y, p: (1 + (p * (p - 2 * y)).sum(axis=1)) / 2),
     "squared": _Loss("predict", lambda y, guess: np.subtract(y, guess, dtype=float) ** 2),
     "absolute": _Loss("predict", lambda y, guess: abs(np.subtract(y, guess, dtype=float))),
 }
@@ -132,7 +134,7 @@ def select_parameters(
     {'alpha': 1}
     """
     from sklearn.base import clone, is_classifier
-    from sklearn.model_selection import ParameterGrid, cross_val_predict
+    from sklearn.model_selection import ParameterGrid
 
     if not hasattr(estimator, "get_params") or isinstance(estimator, type):
         raise ValueError(f"estimator must be a scikit-learn estimator, not {estimator!r}")
@@ -148,6 +150,8 @@ def select_parameters(
     _check_rows(x=x, y=y, groups=groups, weights=weights)
     validation.aligned(x=x, y=y, groups=groups, weights=weights)
     labels = _labels(y)
+    if loss in ("squared", "absolute"):
+        validation.floats(f"y, under {loss} loss,", labels)
     folds = _folds(cv, labels, groups, classifies, rng)
     weights = estimate_weights(x, x_target) if weights is None else weights
     # A run on made-up losses refuses bad weights or groups before the long training.
@@ -155,10 +159,10 @@ def select_parameters(
     for name, model in models.items():
         if not hasattr(model, rule.method):
             raise ValueError(f"the loss {loss!r} needs {rule.method}, which {name} does not have")
-    losses = {}
-    for name, model in models.items():
-        output = cross_val_predict(model, x, labels, cv=folds, method=rule.method, n_jobs=workers)
-        losses[name] = _losses(rule, labels, output)
+    losses = {
+        name: _held_out_losses(model, rule, x, labels, folds, workers)
+        for name, model in models.items()
+    }
     return select_model(losses, weights, groups=groups, confidence=confidence)
 
 
@@ -167,6 +171,8 @@ def _rule(loss: Any, classifies: bool) -> _Loss:
         return _Loss("predict", loss)
     if loss is None:
         return _LOSSES["zero_one" if classifies else "squared"]
+    if loss == "zero_one" and not classifies:
+        raise ValueError("the loss 'zero_one' needs a classifier")
     return _LOSSES[validation.choice("loss", loss, _LOSSES)]
 
 
@@ -206,15 +212,31 @@ def _folds(
     return folds
 
 
-def _losses(rule: _Loss, labels: Any, output: Any) -> Floats:
+def _held_out_losses(
+    model: Any, rule: _Loss, x: Any, labels: Any, folds: list[tuple[Indices, Indices]], workers: int
+) -> Floats:
+    from sklearn.model_selection import cross_validate
+    from sklearn.utils import _safe_indexing  # public, in spite of its name
+
+    # Not cross_val_predict, which renames the classes, so that a `class_weight` no longer fits.
+    options = {"scoring": lambda *_: 0.0, "return_estimator": True, "error_score": "raise"}
+    trained = cross_validate(model, x, labels, cv=folds, n_jobs=workers, **options)["estimator"]
+    losses = np.empty(len(labels))
+    for fitted, (_, test) in zip(trained, folds, strict=True):
+        losses[test] = _losses(fitted, rule, _safe_indexing(x, test), labels[test])
+    return losses
+
+
+def _losses(fitted: Any, rule: _Loss, x: Any, labels: Any) -> Floats:
+    output = np.asarray(getattr(fitted, rule.method)(x))
     if rule.method == "predict_proba":
-        labels = labels[:, None] == np.unique(labels)
+        labels = labels[:, None] == fitted.classes_
     else:
         output = output.reshape(labels.shape)  # some regressors return a column
     losses = validation.floats("the result of loss", rule.of(labels, output))
     if losses.shape != (len(labels),):
         raise ValueError(
-            f"loss must return one value for each of the {len(labels):,} rows, and not their "
-            f"mean: it returned shape {losses.shape}"
+            "loss must return one value for each row, and not their mean: "
+            f"for {len(labels):,} rows it returned shape {losses.shape}"
         )
     return losses

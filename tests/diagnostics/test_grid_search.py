@@ -66,6 +66,12 @@ def test_a_pipeline_on_a_data_frame_gives_parameters_that_can_be_set(form):
     assert model.set_params(**chosen.best)[-1].alpha == 1
 
 
+def test_class_weights_may_name_the_labels():
+    grid = {"class_weight": [{"low": 50, "mid": 1, "high": 1}, None]}
+    chosen = select_parameters(LogisticRegression(), grid, X, CLASSES, TARGET, loss="log")
+    assert chosen.best == {"class_weight": None}
+
+
 def test_a_group_stays_within_one_fold():
     groups = np.repeat(np.arange(30), 5)
     x, y = X[groups], Y[groups]
@@ -94,6 +100,8 @@ def test_rows_sorted_by_their_label_are_shuffled():
         ({"loss": "accuracy"}, "loss must be one of"),
         ({"loss": metrics.mean_squared_error}, "not their mean"),
         ({"estimator": SVC(), "y": CLASSES, "loss": "log"}, "needs predict_proba"),
+        ({"loss": "zero_one"}, "needs a classifier"),
+        ({"estimator": SVC(), "y": CLASSES, "loss": "squared"}, "must hold real numbers"),
         ({"cv": 1}, "cv must be at least 2"),
         ({"cv": ShuffleSplit(random_state=0)}, "each row exactly once"),
     ],
