@@ -17,6 +17,7 @@ from types import ModuleType
 from typing import Any
 
 import cloudpickle
+import numba.cloudpickle
 
 # cloudpickle's list of the modules that go by value is global.
 _REGISTRY_LOCK = threading.RLock()
@@ -31,7 +32,8 @@ _LIBRARY_FOLDERS = (
 def pack(job: Any) -> bytes:
     """The job, with the code that it uses from its user's modules."""
     file = io.BytesIO()
-    with _REGISTRY_LOCK, _by_value():
+    # Jitted functions are pickled by numba's own copy of cloudpickle.
+    with _REGISTRY_LOCK, _by_value(cloudpickle), _by_value(numba.cloudpickle):
         _Pickler(file).dump(job)
     return file.getvalue()
 
@@ -43,20 +45,20 @@ def unpack(packed: bytes) -> Any:
 
 
 @contextmanager
-def _by_value() -> Iterator[None]:
-    already = cloudpickle.list_registry_pickle_by_value()
+def _by_value(library: Any) -> Iterator[None]:
+    already = library.cloudpickle.list_registry_pickle_by_value()
     modules = [
         module
         for name, module in sys.modules.copy().items()
         if _is_users(module) and module.__name__ == name and name not in already
     ]
     for module in modules:
-        cloudpickle.register_pickle_by_value(module)
+        library.register_pickle_by_value(module)
     try:
         yield
     finally:
         for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)
+            library.unregister_pickle_by_value(module)
 
 
 def _is_users(module: Any) -> bool:

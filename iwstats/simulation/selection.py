@@ -122,10 +122,10 @@ class _Run:
         sampler = Sampler.direct(problem, n).supplying(("x", "y"), planning.target_size(n_target))
         return cls(problem, sampler, repetitions, as_generator(rng), workers)
 
-    def rows(self, stages: tuple[Estimator, ...], reducer: Kept) -> Floats:
+    def rows(self, stages: tuple[Estimator, ...], reducer: Kept, passes: int = 1) -> Floats:
         """What the reducer keeps, with a column for each data set."""
         key = new_key(self.generator)
-        pipeline = Pipeline(self.sampler, stages, reducer, key, self.repetitions)
+        pipeline = Pipeline(self.sampler, stages, reducer, key, self.repetitions, passes=passes)
         return np.hstack(pipeline.total(self.workers))
 
     def select(self, stages: tuple[Estimator, ...], grid: Floats) -> list[Selection]:
@@ -143,7 +143,7 @@ class _Run:
         order = np.argsort(np.abs(grid), kind="stable")
         optimum = float(grid[order[regrets[order].argmin()]])
         search = _GridSearch(stages, problem.theta, LOSSES[problem.loss], grid[order])
-        estimates, places = np.split(self.rows(stages, search), 2)
+        estimates, places = np.split(self.rows(stages, search, search.passes), 2)
         in_body = estimates < planning.under(theory.target_risk(problem))
         return [
             Selection(grid[best], regrets[best], body, grid, risks, optimum)
@@ -170,9 +170,18 @@ class _GridSearch(Kept):
     loss: Loss
     grid: Floats
 
-    def reduce(self, estimates: Sequence[Floats], sample: Sample) -> list[Floats]:
+    @property
+    def passes(self) -> int:
+        """How often it goes over each sample."""
+        return len(self.loss.polynomial) if self._has_shortcut else len(self.grid)
+
+    @property
+    def _has_shortcut(self) -> bool:
         is_linear = all(estimator.record.is_linear for estimator in self.estimators)
-        search = self._by_coefficients if is_linear and self.loss.polynomial else self._one_by_one
+        return is_linear and bool(self.loss.polynomial)
+
+    def reduce(self, estimates: Sequence[Floats], sample: Sample) -> list[Floats]:
+        search = self._by_coefficients if self._has_shortcut else self._one_by_one
         return [np.array([*estimates, *search(sample)])]
 
     def _one_by_one(self, sample: Sample) -> Iterator[Indices]:

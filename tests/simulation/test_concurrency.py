@@ -123,6 +123,12 @@ def test_workers_run_the_code_as_it_stands_here(executor, request):
     assert testing.check_unbiased(arguments[-1], PAPER, 4, executor=executor).outcome == "fail"
 
 
+def test_a_jitted_estimator_takes_its_helpers_module_along(processes, edit):
+    edit("helpers", "import numba\nfactor = numba.njit(lambda: 0.25)\n")
+    text = "import helpers, numba\nf = numba.njit(lambda loss, weights: helpers.factor())\n"
+    assert simulate(PAPER, 2, 10, edit("users_module", text).f, executor=processes).mean == 0.25
+
+
 def test_a_module_that_cannot_be_sent_runs_locally(processes, edit):
     text = "import threading\nLOCK = threading.Lock()\ndef f(loss, weights):\n    with LOCK:\n"
     arguments = PAPER, 4, 100, edit("users_module", text + "        return loss @ weights\n").f
