@@ -13,14 +13,14 @@ from iwstats.testing.probes import Column, Probe
 
 FORMAT = "iwstats baseline"
 VERSION = 2
-# Limits that keep a hostile or damaged file from taking all the memory.
+# Limits that keep a damaged file from taking all the memory.
 MAX_BYTES = 4 * 10**6
 MAX_ROWS = 10**7  # over all probes, with their repeats
 
 Finite = Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 
 
-class Entry(msgspec.Struct, kw_only=True, omit_defaults=True):
+class Entry(msgspec.Struct, kw_only=True):
     """A probe, and what the estimator did on it."""
 
     name: str
@@ -107,7 +107,8 @@ def spell(estimator: str, dtype: str, entries: list[Entry]) -> str:
 
 
 def _spell_entry(entry: Entry) -> str:
-    result = msgspec.to_builtins(entry)
+    result = msgspec.structs.asdict(entry) | {"noise": entry.noise or None}
+    result = {name: value for name, value in result.items() if value is not None}
     # JSON has no NaN and no infinity, so they are written as strings.
     inputs = {
         name: [value if math.isfinite(value) else str(value) for value in result.pop(name)]
