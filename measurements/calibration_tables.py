@@ -34,7 +34,6 @@ class Table:
     features: str
 
 
-# The halves were fixed before any interval was computed on them.
 TUNED = (
     Table("ggplot2", "diamonds", "price", "carat cut color clarity depth table"),
     Table("Ecdat", "DoctorContacts", "mdu", "ndisease lc idp lpi fmde physlim health age sex"),
@@ -42,14 +41,21 @@ TUNED = (
     Table("Ecdat", "Computers", "price", "ram speed hd screen cd multi premium ads trend"),
     Table("survival", "flchain", "death", "age sex sample.yr kappa lambda mgus"),
     Table("modeldata", "credit_data", "Status", "Amount Seniority Time Age Records Expenses Price"),
-)
-HELD_OUT = (
     Table("AER", "NMES1988", "visits", "chronic health adl age gender school income insurance"),
     Table("ggplot2", "txhousing", "sales", "listings year month median inventory"),
     Table("wooldridge", "k401ksubs", "nettfa", "inc age marr male fsize e401k pira"),
     Table("mosaicData", "TenMileRace", "net", "age sex"),
     Table("DAAG", "nassCDS", "dead", "ageOFocc dvcat airbag seatbelt frontal sex yearVeh"),
     Table("modeldata", "wa_churn", "churn", "monthly_charges tenure contract partner dependents"),
+)
+# These were chosen before any interval was computed on them, and no constant was changed since.
+HELD_OUT = (
+    Table("AER", "CPSSW8", "earnings", "education age gender region"),
+    Table("modeldata", "deliveries", "time_to_delivery", "distance hour day"),
+    Table("wooldridge", "charity", "gift", "avggift resplast weekslast propresp mailsyear"),
+    Table("modeldata", "hotel_rates", "avg_price_per_room", "lead_time adults children meal"),
+    Table("modeldata", "mlc_churn", "churn", "total_day_minutes international_plan account_length"),
+    Table("Ecdat", "HI", "whi", "husby whrswk hhi education experience kidslt6 region"),
 )
 HALVES = {"tuned": TUNED, "held-out": HELD_OUT}
 # Tables whose rows cluster, by the column that names the cluster.
