@@ -4,8 +4,10 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from iwstats.arrays import Floats
+from iwstats.diagnostics import trend
 from iwstats.diagnostics.exactness import is_finite
-from iwstats.diagnostics.intervals import FEWEST_ROWS, LARGEST_RELIABLE_SHAPE, Bounds
+from iwstats.diagnostics.intervals import FEWEST_ROWS, LARGEST_RELIABLE_SHAPE, Bounds, unit_of
 from iwstats.diagnostics.result import FEW_ROWS, Diagnosis
 from iwstats.diagnostics.rows import Rows
 from iwstats.estimators import SmoothedWeights
@@ -51,7 +53,7 @@ class Facts:
     """What the reading needs to know beside the figures."""
 
     rows: Rows
-    is_constant: bool
+    pooled_loss: Floats
     tails: Mapping[str, SmoothedWeights | None]
     bounds: Bounds | None
     exactness: Exactness | None
@@ -65,9 +67,10 @@ def of_a_diagnosis(found: Diagnosis, facts: Facts) -> Iterator[str]:
     if exactness and is_guaranteed:
         yield from _low_mean(exactness.mean)
     else:
-        yield from _little_to_go_on(found, facts.is_constant)
+        yield from _little_to_go_on(found, facts.pooled_loss.min() == facts.pooled_loss.max())
         yield from missed_target(rows)
         yield from _widening(found, facts)
+        yield from _steep_trend(facts)
     yield from _top_rows(found)
     yield from _tails(facts.tails, len(rows.weights))
     yield from independence(rows)
@@ -152,6 +155,19 @@ def _widening(found: Diagnosis, facts: Facts) -> Iterator[str]:
             f"The tail of the weights suggests that the sample missed {missed.share[0]:.0%} of the "
             f"target, so the interval is {'left open' if is_open else 'widened'}. {mends} could "
             "narrow it."
+        )
+
+
+def _steep_trend(facts: Facts) -> Iterator[str]:
+    rarity, ceiling = facts.rows.missed.rarity, (facts.bounds or (0, math.inf))[1]
+    if rarity is None or ceiling < math.inf or len(facts.pooled_loss) < _SMALL_SIZE:
+        return
+    loss = facts.pooled_loss[None] / unit_of(abs(facts.pooled_loss).max())
+    # From a slope of 1, the trend would give the target an infinite mean if it went on.
+    if trend.fit(loss - loss.min(), facts.rows.weights[None], rarity).slope[0] >= 1:
+        yield (
+            "The loss climbs steeply toward the rows that the sample lacks. If it goes on "
+            "climbing, the risk lies above the interval. Label some of the heaviest target rows."
         )
 
 

@@ -101,7 +101,7 @@ def diagnose(
         groups=rows.group_count,
     )
     tails = {"the weights": weights_tail, "weight * loss": shares_tail}
-    facts = cautions.Facts(rows, pooled.min() == pooled.max(), tails, bounds, exactness)
+    facts = cautions.Facts(rows, pooled[0], tails, bounds, exactness)
     return dataclasses.replace(found, reading=tuple(cautions.of_a_diagnosis(found, facts)))
 
 

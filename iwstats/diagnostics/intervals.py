@@ -15,6 +15,7 @@ from scipy import special
 
 from iwstats import estimators
 from iwstats.arrays import Floats
+from iwstats.diagnostics import trend
 from iwstats.diagnostics.missed import Missed, tail_odds
 from iwstats.diagnostics.saddlepoint import AddedRow, dot, upper_quantile
 
@@ -27,7 +28,7 @@ FEWEST_ROWS = 2
 # Few rows show no extremes, so the added row outdoes them by this over the effective rows.
 _REACH_OF_FEW_ROWS = 5.0
 # A heavy tail of losses adds this much reach, times its odds and over the root of the rows.
-_REACH_OF_A_LOSS_TAIL = 15.0
+_REACH_OF_A_LOSS_TAIL = 13.0
 # The added row's loss starts from the mean of the most extreme rows. They weigh this share of what
 # was missed, but no less than the heaviest row, and otherwise no more than this share of all rows.
 _EXTREME_OF_THE_MISSED = 0.5
@@ -108,7 +109,7 @@ class _SortedRows:
     """The rows by rising loss, as deviations from the estimate in multiples of `unit`."""
 
     def __init__(self, loss: Floats, weights: Floats, bounds: list[float]) -> None:
-        order = loss.argsort(axis=1)
+        self.order = order = loss.argsort(axis=1)
         self.weights = np.take_along_axis(weights, order, axis=1)
         loss = np.take_along_axis(loss, order, axis=1)
         largest_bound = max(map(abs, bounds), default=0.0)
@@ -132,7 +133,13 @@ class _SortedRows:
         reach = np.maximum(few_rows, side.least_reach) + loss_tail
         # A few rows with one extreme on the other side could as well have had it on this one.
         mirrored = few_rows * heights[:, 0] / 2
-        return np.maximum(extreme * (1 + reach) * (1 + missed.reach), mirrored)
+        distance: Floats = np.maximum(extreme * (1 + reach) * (1 + missed.reach), mirrored)
+        if missed.rarity is None or side.sign < 0:
+            return distance
+        rarity = np.take_along_axis(missed.rarity, self.order, axis=1)
+        least = self.deviations[:, :1]
+        beyond = trend.fit(self.deviations - least, self.weights, rarity).beyond
+        return np.maximum(distance, least[:, 0] + beyond)
 
 
 def _mean_of_the_extreme(values: Floats, weights: Floats, missed: Missed) -> Floats:

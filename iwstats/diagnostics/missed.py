@@ -11,6 +11,7 @@ import numpy as np
 
 from iwstats import estimators
 from iwstats.arrays import Flags, Floats
+from iwstats.diagnostics import trend
 
 # A fitted shape is noisy and k / (1 − k) is steep, so the weights' shape counts up to this.
 _LARGEST_WEIGHT_SHAPE = 0.8
@@ -44,6 +45,8 @@ class Missed:
         Whether so much was missed that only a bound on the loss can give a limit.
     noise
         How many times the standard error grows, because the weights rest on few target rows.
+    rarity
+        Each row's place in the target, from which the trend of the loss is fitted, if known.
     """
 
     share: Floats
@@ -52,6 +55,7 @@ class Missed:
     reach: Floats
     is_too_much: Flags
     noise: Floats | float = 1.0
+    rarity: Floats | None = None
 
 
 def guessed(weights: Floats) -> Missed:
@@ -72,6 +76,8 @@ def guessed(weights: Floats) -> Missed:
 
 def measured(weights: Floats, target: Floats, pooled: Floats | None = None) -> Missed:
     """What the weights of target rows show. `pooled` has the groups' weights, if rows cluster."""
+    target = np.sort(target, axis=1)
+    rarity = trend.rarities(weights, target) if pooled is None else None
     pooled = weights if pooled is None else pooled
     size, target_rows = estimators.effective_sample_size(pooled), target.shape[1]
     by_chance = _CHANCE_GAP * np.sqrt(1 / size + 1 / target_rows)
@@ -88,6 +94,7 @@ def measured(weights: Floats, target: Floats, pooled: Floats | None = None) -> M
         is_too_much=share > _LARGEST_MEASUREMENT,
         # At worst the features decide the loss. The estimate is then a mean over the target rows.
         noise=np.sqrt(np.maximum(size / target_rows, 1)),
+        rarity=rarity,
     )
 
 
@@ -112,16 +119,16 @@ def tail_odds(values: Floats, largest_shape: float) -> Floats:
     return odds
 
 
-def _widest_gap(weights: Floats, target: Floats) -> Floats:
+def _widest_gap(weights: Floats, sorted_target: Floats) -> Floats:
     """Kolmogorov's distance between the weighted rows and the target, on the weights themselves.
 
     Right weights leave no gap but by chance. Those of an overfitted or a timid model do.
     """
-    levels = np.quantile(target, _COMPARED_QUANTILES, axis=1, method="lower")
+    levels = sorted_target[:, (_COMPARED_QUANTILES * sorted_target.shape[1]).astype(int)]
     total = weights.sum(axis=1)
-    gaps = [
-        np.einsum("ij,ij->i", weights, weights <= level) / total - np.mean(target <= level, axis=1)
-        for level in levels[:, :, None]
-    ]
+    gaps = []
+    for level in levels.T[:, :, None]:
+        of_the_sample = np.einsum("ij,ij->i", weights, weights <= level) / total
+        gaps.append(of_the_sample - np.mean(sorted_target <= level, axis=1))
     widest: Floats = np.abs(gaps).max(axis=0)
     return widest

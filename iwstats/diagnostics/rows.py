@@ -56,7 +56,8 @@ class Rows:
     def missed(self) -> missed.Missed:
         if self.target is None:
             return missed.guessed(self.pooled_weights[None])
-        return missed.measured(self.weights[None], self.target[None], self.pooled_weights[None])
+        pooled = None if self.groups is None else self.pooled_weights[None]
+        return missed.measured(self.weights[None], self.target[None], pooled)
 
     @cached_property
     def unreached_share(self) -> float | None:
