@@ -35,9 +35,10 @@ def verdicts(
 
 @click.command()
 @click.option("--problems", "count", type=click.IntRange(1), default=1000, show_default=True)
+@click.option("--finite-moments", type=click.IntRange(0), default=1, show_default=True)
 @options.seed_option
-def command(count: int, seed: int) -> None:
-    """Count the outcomes, on problems with no promise of any moment."""
+def command(count: int, finite_moments: int, seed: int) -> None:
+    """Count the outcomes, and show each problem's first doubtful verdict on standard error."""
     budget = testing.Budget(1e-4, len(CHECKS) * count, rng=seed)
     outcomes: Counter[tuple[str, str]] = Counter()
     unsettled = []
@@ -49,7 +50,7 @@ def command(count: int, seed: int) -> None:
         deadline=None,
         suppress_health_check=[HealthCheck.too_slow],
     )
-    @given(problem=problems(finite_moments=0), n=sample_sizes(1, 8))
+    @given(problem=problems(finite_moments), n=sample_sizes(1, 8))
     def run(problem: ShiftProblem, n: int) -> None:
         found = verdicts(problem, n, budget)
         outcomes.update((name, verdict.outcome) for name, verdict in found.items())

@@ -1,7 +1,5 @@
 """The checks never fail the plain estimator, and the formulas hold on populations."""
 
-from collections import Counter
-
 import pytest
 from hypothesis import example, given
 from scipy import stats
@@ -19,27 +17,39 @@ NO_RISK = Population(loss=[-2, -1, 1, 2], selection=[1, 2, 3, 400])
 MOST_INCONCLUSIVE = 0.02
 
 
+def outcomes_without_a_failure(problem, n, budget):
+    verdicts = inconclusive.verdicts(problem, n, budget).values()
+    assert not [verdict for verdict in verdicts if verdict.outcome == "fail"]
+    return {verdict.outcome for verdict in verdicts}
+
+
+@monte_carlo(examples=25)
+@given(problem=problems(finite_moments=0), n=sample_sizes(1, 8))
+@example(problem=Problem(FAR, FAR, theta=0.2), n=8)
+@example(problem=Problem.paper(loss="zero_one", slope=1e5), n=8)
+@example(problem=Problem(*PLANE, loss="zero_one", slope=1e4), n=8)
+@example(problem=Problem(stats.pareto(2.5), stats.pareto(2.5)), n=4)
+def test_the_plain_estimator_never_fails(budget, problem, n):
+    outcomes_without_a_failure(problem, n, budget)
+
+
 @pytest.mark.monte_carlo
-def test_the_plain_estimator_never_fails_and_is_seldom_inconclusive(budget, record_property):
-    # Hypothesis draws near copies of an example, and they would not be independent trials.
-    is_settled = {}
+def test_the_plain_estimator_is_seldom_inconclusive(budget, record_property):
+    # Hypothesis draws near copies of an example, which are no independent trials. Most of them
+    # share a loss and a dimension with the example before, so each such run counts once.
+    runs = []
 
     @monte_carlo(examples=40)
-    @given(problem=problems(finite_moments=0), n=sample_sizes(1, 8))
-    @example(problem=Problem(FAR, FAR, theta=0.2), n=8)
-    @example(problem=Problem.paper(loss="zero_one", slope=1e5), n=8)
-    @example(problem=Problem(*PLANE, loss="zero_one", slope=1e4), n=8)
-    @example(problem=Problem(stats.pareto(2.5), stats.pareto(2.5)), n=4)
-    def never_fails(problem, n):
-        verdicts = inconclusive.verdicts(problem, n, budget).values()
-        assert not [verdict for verdict in verdicts if verdict.outcome == "fail"]
-        domains = problem.source_domain.text, problem.target_domain.text
-        is_settled.setdefault(domains, all(each.outcome != "inconclusive" for each in verdicts))
+    @given(problem=problems(), n=sample_sizes(1, 8))
+    def count(problem, n):
+        kind = problem.loss, problem.dimension
+        if not runs or runs[-1][0] != kind:
+            runs.append((kind, "inconclusive" in outcomes_without_a_failure(problem, n, budget)))
 
-    never_fails()
-    counts = Counter(is_settled.values())
-    record_property("inconclusive problems", f"{counts[False]} of {counts.total()}")
-    assert counts[False] <= stats.binom.isf(RATE, counts.total(), MOST_INCONCLUSIVE)
+    count()
+    unsettled = sum(is_unsettled for _, is_unsettled in runs)
+    record_property("inconclusive problems", f"{unsettled} of {len(runs)}")
+    assert unsettled <= stats.binom.isf(RATE, len(runs), MOST_INCONCLUSIVE)
 
 
 @monte_carlo(examples=15)

@@ -17,7 +17,7 @@ from iwstats.testing.behaviour import DIGITS, Behaviour, Judge, ignoring_warning
 from iwstats.testing.changes import Change, listing, summary
 from iwstats.testing.effect import Effect, measure_effect
 from iwstats.testing.equivalence import FLOAT32_ADVICE, check_equivalent
-from iwstats.testing.float32 import fitted, working_precision
+from iwstats.testing.float32 import working_precision
 from iwstats.testing.precision import FLOAT32, FLOAT64, as_precision
 from iwstats.testing.probes import Probe, standard_probes
 from iwstats.testing.rounding import Rounding
@@ -264,8 +264,6 @@ def _stopped(found: Comparison, versions: _Versions, search: Verdict) -> Compari
 
 def _with_effect(found: Comparison, versions: _Versions, setting: _Setting) -> Comparison:
     old, new = versions.live
-    if versions.rounding.precision == FLOAT32:
-        old, new = Estimator(fitted(old.function)), Estimator(fitted(new.function))
     try:
         effect = measure_effect(
             old, new, setting.problem, setting.n, setting.n_target, setting.seed

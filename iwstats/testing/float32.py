@@ -1,12 +1,10 @@
 """Estimators that compute in float32, as those in JAX and PyTorch do by default."""
 
-import functools
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from iwstats._engine.calling import Estimator, EstimatorError, EstimatorFunction, NotFinite, Raised
+from iwstats._engine.calling import Estimator, EstimatorError, NotFinite, Raised
 from iwstats.arrays import Floats
 from iwstats.definitions.sample import Sample
 from iwstats.testing.precision import FLOAT32, FLOAT64, Precision
@@ -73,14 +71,3 @@ class Fitted(Estimator):
 
     def __call__(self, sample: Sample) -> Floats:
         return super().__call__(FLOAT32.fit(sample))
-
-
-def fitted(function: EstimatorFunction) -> EstimatorFunction:
-    """As `Fitted`, for callers that take a function."""
-
-    @functools.wraps(function)
-    def wrapper(loss: Floats, weights: Floats, **rest: Any) -> Any:
-        nearest = FLOAT32.fit(Sample(loss, weights))
-        return function(nearest.loss, nearest.weights, **rest)
-
-    return wrapper

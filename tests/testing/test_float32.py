@@ -101,7 +101,7 @@ def test_a_running_sum_may_lose_small_terms():
     assert testing.check_equivalent(running, estimators.weighted, PAPER, 100_003, **options)
 
 
-def test_the_effect_of_a_change_is_measured_within_the_range():
+def test_the_effect_of_a_change_is_measured():
     def doubled(loss, weights, axis=-1):
         return 2 * single(loss, weights, axis)
 
