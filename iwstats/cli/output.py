@@ -12,10 +12,9 @@ from typing import Any
 
 import click
 
-from iwstats.files import write_whole
 from iwstats.text_tables import table
 
-__all__ = ["print_notes", "prints_diverted", "table", "to_json", "write_whole"]
+__all__ = ["print_notes", "prints_diverted", "table", "to_json"]
 
 _STDOUT, _STDERR = 1, 2
 

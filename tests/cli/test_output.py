@@ -5,7 +5,8 @@ import os
 import numpy as np
 import pytest
 
-from iwstats.cli.output import table, to_json, write_whole
+from iwstats.cli.output import table, to_json
+from iwstats.files import write_whole
 
 
 def test_json_is_strict():

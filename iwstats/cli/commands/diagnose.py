@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from iwstats.cli import options
-from iwstats.cli.output import print_notes, table, to_json
+from iwstats.cli.output import print_notes, to_json
 from iwstats.files import figure_format, write_whole
+from iwstats.text_tables import table
 
 if TYPE_CHECKING:
     from iwstats.diagnostics.result import Diagnosis
