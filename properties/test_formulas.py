@@ -1,8 +1,7 @@
 """The three formulas against tail-boosted Monte Carlo, over random domains."""
 
-import dataclasses
+import math
 from functools import partial
-from unittest import mock
 
 import pytest
 from hypothesis import assume, example, given
@@ -15,6 +14,7 @@ from iwstats.testing.strategies import (
     gaussian_problems,
     multivariate_problems,
     non_gaussian_problems,
+    populations,
     problems,
     sample_sizes,
 )
@@ -22,6 +22,7 @@ from iwstats.testing.strategies import (
 from suite import DEEP, monte_carlo
 
 PAPER = Problem.paper()
+ONE_DIMENSION = gaussian_problems() | non_gaussian_problems() | populations()
 SKEW_SIZES = sample_sizes(1, 16 if DEEP else 8)
 # The cost goes as 1 / rtol². The quick run's is just under the 1% that it has to catch.
 check_mean = partial(check_unbiased, rtol=0.005 if DEEP else 0.009)
@@ -79,7 +80,7 @@ def test_a_check_settles_where_the_largest_weights_have_almost_no_logistic_loss(
 
 
 @monte_carlo(examples=15)
-@given(problem=gaussian_problems() | non_gaussian_problems(), n=sample_sizes(1, 16))
+@given(problem=ONE_DIMENSION, n=sample_sizes(1, 16))
 @example(problem=PAPER, n=8)
 @example(problem=with_tail_index(1.5), n=4)
 @example(problem=Problem.paper(source=stats.norm(0, 1), loss="zero_one"), n=4)
@@ -97,22 +98,18 @@ def test_a_distribution_that_is_off_by_the_tolerance_fails(budget, problem, n):
     assert verdict.outcome == "fail"
 
 
-def wrong_formula(moment, factor):
-    right = theory.moments
-
-    def wrong(*arguments):
-        moments = right(*arguments)
-        return dataclasses.replace(moments, **{moment: factor * getattr(moments, moment)})
-
-    return mock.patch.object(theory, "moments", wrong)
+def is_resolved(moments):
+    """Whether a few percent of each moment is more than underflow, and the sampler's rounding."""
+    return abs(moments.mean) > 1e-280 and moments.variance > max((1e-4 * moments.mean) ** 2, 1e-280)
 
 
 @monte_carlo(examples=10)
 @given(problem=problems(1), n=sample_sizes(1, 8), factor=st.sampled_from([0.99, 1.01]))
 @example(problem=PAPER, n=8, factor=1.01)
 def test_a_mean_that_is_one_percent_off_fails(budget, problem, n, factor):
-    with wrong_formula("mean", factor):
-        verdict = check_mean(estimators.weighted, problem, n, **budget(problem, n))
+    wrong = factor * theory.target_risk(problem)
+    assume(wrong > 1e-280)
+    verdict = check_mean(estimators.weighted, problem, n, expected=wrong, **budget(problem, n))
     assert verdict.outcome == "fail"
 
 
@@ -120,17 +117,53 @@ def test_a_mean_that_is_one_percent_off_fails(budget, problem, n, factor):
 @given(problem=problems(2), n=sample_sizes(1, 8), factor=st.sampled_from([0.97, 1.03]))
 @example(problem=PAPER, n=8, factor=0.97)
 def test_a_variance_that_is_three_percent_off_fails(budget, problem, n, factor):
-    assume(theory.moments(problem, n).variance > 0)
-    with wrong_formula("variance", factor):
-        verdict = check_variance(estimators.weighted, problem, n, **budget(problem, n))
-    assert verdict.outcome == "fail"
+    exact = theory.moments(problem, n)
+    assume(is_resolved(exact))
+    options = {"expected": factor * exact.variance, **budget(problem, n)}
+    assert check_variance(estimators.weighted, problem, n, **options).outcome == "fail"
 
 
 @monte_carlo(examples=10)
 @given(problem=problems(3), n=SKEW_SIZES, factor=st.sampled_from([0.85, 1.15]))
 @example(problem=with_tail_index(3.25), n=8, factor=1.15)
 def test_a_skewness_that_is_fifteen_percent_off_fails(budget, problem, n, factor):
-    assume(abs(theory.moments(problem, 1).skewness) >= 0.5)
-    with wrong_formula("skewness", factor):
-        verdict = check_skewness(estimators.weighted, problem, n, **budget(problem, n))
+    exact = theory.moments(problem, n)
+    assume(is_resolved(exact) and abs(exact.skewness) * n**0.5 >= 0.5)
+    options = {"expected": factor * exact.skewness, **budget(problem, n)}
+    assert check_skewness(estimators.weighted, problem, n, **options).outcome == "fail"
+
+
+EACH_MOMENT = pytest.mark.parametrize(
+    ("moment", "check", "error"),
+    [
+        ("mean", check_mean, 0.01),
+        ("variance", check_variance, 0.03),
+        ("skewness", check_skewness, 0.15),
+    ],
+    ids=["mean", "variance", "skewness"],
+)
+
+
+@EACH_MOMENT
+@monte_carlo(examples=10)
+@given(problem=ONE_DIMENSION, n=SKEW_SIZES)
+@example(problem=PAPER, n=8)
+@example(problem=with_tail_index(1.1), n=4)
+def test_the_self_normalized_moments_match_the_formulas(budget, moment, check, error, problem, n):
+    expected = getattr(theory.moments(problem, n, estimator="self_normalized"), moment)
+    assume(math.isfinite(expected))
+    assert check(estimators.self_normalized, problem, n, expected=expected, **budget(problem, n))
+
+
+@EACH_MOMENT
+@monte_carlo(examples=5)
+@given(problem=ONE_DIMENSION, n=SKEW_SIZES, side=st.sampled_from([-1, 1]))
+@example(problem=PAPER, n=2, side=1)
+def test_a_self_normalized_moment_that_is_off_fails(budget, moment, check, error, problem, n, side):
+    exact = theory.moments(problem, n, estimator="self_normalized")
+    wrong = (1 + side * error) * getattr(exact, moment)
+    assume(is_resolved(exact) and math.isfinite(wrong))
+    assume(moment != "mean" or exact.mean**2 > exact.variance / 100)  # losses can cancel
+    assume(moment != "skewness" or abs(exact.skewness) * n**0.5 >= 0.5)
+    verdict = check(estimators.self_normalized, problem, n, expected=wrong, **budget(problem, n))
     assert verdict.outcome == "fail"

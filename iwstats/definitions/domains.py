@@ -134,7 +134,7 @@ class Domain:
         centre, spread = self.bulk
         steps = spread * 2.0 ** np.arange(-1, 7)
         origin = centre if self.univariate.origin is None else self.univariate.origin
-        marks = [centre - steps, centre + steps, [centre, origin], self.poles]
+        marks = [centre - steps, centre + steps, np.array([centre, origin, *self.poles])]
         marks += [self.univariate.jumps, *(part.landmarks for part in self._components)]
         return np.unique(np.concatenate(marks))
 

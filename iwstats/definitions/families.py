@@ -36,7 +36,7 @@ def _landau(z: Floats) -> Floats:
     log_saddle = -math.pi / 2 * z - 1 - math.log(math.pi / 2)
     saddle = np.exp(log_saddle)
     far = math.log(math.pi / 2) - _LOG_ROOT_TAU + log_saddle / 2 - saddle + 1 / (24 * saddle)
-    return np.where(z < -5, far, stats.landau.logpdf(z))
+    return np.asarray(np.where(z < -5, far, stats.landau.logpdf(z)))
 
 
 def _loglaplace(z: Floats, c: float) -> Floats:

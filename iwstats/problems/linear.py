@@ -124,13 +124,6 @@ class Problem(ShiftProblem):
         )
 
 
-def as_problem(problem: Any) -> Problem:
-    """Validate the argument `problem`."""
-    if not isinstance(problem, Problem):
-        raise ValueError(f"problem must be an iwstats.Problem, not a {type(problem).__name__}")
-    return problem
-
-
 def _direction(name: str, value: Any, dimension: int) -> float | Floats:
     vector = validation.floats(name, value)
     if vector.shape not in ((), (dimension,)):

@@ -13,16 +13,17 @@ import numpy as np
 from scipy import special
 
 from iwstats.arrays import Floats
+from iwstats.theory.grid import Grid
 from iwstats.theory.lattice import Lattice, Lattices, Spectrum
-from iwstats.theory.listing import Grid, list_sums
-from iwstats.theory.segments import Atoms, Law, Segments
+from iwstats.theory.listing import list_sums
+from iwstats.theory.segments import ROUNDING, Atoms, Law, Segments, totals
 from iwstats.theory.sums import Sum
 
 _HEAVY = 1e-5  # a lighter sum can be smeared within the stated accuracy
 _FAINT = 1e-13  # the floor of lists that should leave out next to nothing
 _CUT_CHANCES = (1e-4, 1e-3, 3e-3, 1e-2, 1e-1)
 _FEW_SUMS, _FEW_VALUES = 100_000, 200
-_TRIED_FOR_TIES, _ROUNDING = 100, 1e-14
+_TRIED_FOR_TIES = 100
 _MANY_TERMS = 3000  # off any one grid, sums of this many have no heavy atom
 _NEGLIGIBLE = 1e-6
 # Neighbouring values share a segment, up to this mass and this relative width.
@@ -34,6 +35,7 @@ class DiscreteLaw:
     """What the sums of any number of these atoms share."""
 
     atoms: Atoms
+    strata: Grid | None = None
 
     def sum_of(self, n: int) -> Sum:
         if n > 1 and self._grid and (sums := self._grid.sums(n)):
@@ -41,6 +43,8 @@ class DiscreteLaw:
         count = special.comb(n + len(self.atoms.mass) - 1, n)
         if n == 1 or (count < _FEW_SUMS and len(self.atoms.mass) < _FEW_VALUES):
             return _Listed(list_sums(self.atoms, n, 1e-15, whole=True))
+        if self.strata and self.may_hide_atoms(n) and (sums := self.strata.sums(n)):
+            return _Listed(sums)
         # A lattice needs the terms' lower end, and follows only an upper tail however far.
         if -self.atoms.values[0] > self.atoms.values[-1]:
             return _Mirrored(self._mirrored.sum_of(n), n * self.atoms.values[0])
@@ -55,9 +59,9 @@ class DiscreteLaw:
         ends_group = (bands[:, 1:] != bands[:, :-1]).any(axis=0) | (mass[:-1] > budget)
         group = np.append(0, ends_group.cumsum())
         first = values[np.append(True, ends_group)]
-        offsets, total = values - first[group], np.bincount(group, mass)
-        mean = np.bincount(group, mass * offsets) / total
-        half = np.sqrt(3 * np.bincount(group, mass * (offsets - mean[group]) ** 2) / total)
+        offsets, total = values - first[group], totals(group, mass)
+        mean = totals(group, mass * offsets) / total
+        half = np.sqrt(3 * totals(group, mass * (offsets - mean[group]) ** 2) / total)
         return Segments(first + mean - half, first + mean + half, total)
 
     def may_hide_atoms(self, n: int) -> bool:
@@ -68,7 +72,7 @@ class DiscreteLaw:
     def _has_ties(self) -> bool:
         values = self.atoms.heaviest_first[0][:_TRIED_FOR_TIES]
         pairs = np.sort(np.add.outer(values, values)[np.triu_indices(len(values))])
-        return bool((np.diff(pairs) <= _ROUNDING * np.abs(pairs[1:])).any())
+        return bool((np.diff(pairs) <= ROUNDING * np.abs(pairs[1:])).any())
 
     @cached_property
     def _grid(self) -> Grid | None:
@@ -178,7 +182,8 @@ class _PartlyListed(Sum):
     def _cuts(self) -> list[tuple[float, float, Sum]]:
         """Cuts, the chance that a sum holds a term under each, and the sum with those raised."""
         values, mass = self.law.atoms.values, self.law.atoms.mass
-        chances, found = self.n * mass.cumsum(), []
+        chances = self.n * mass.cumsum()
+        found: list[tuple[float, float, Sum]] = []
         for i in np.unique(np.searchsorted(chances, _CUT_CHANCES))[::-1]:
             if i and values[i] < 0:
                 raised = Atoms(values[i:], np.append(mass[: i + 1].sum(), mass[i + 1 :]))
@@ -213,8 +218,10 @@ class _Unlisted(Lattices):
 
     def __init__(self, law: Law, n: int, listed: Atoms, *, is_fine: bool) -> None:
         super().__init__(law, n)
-        if is_fine:  # on coarse lattices, close atoms look like a smooth law
-            self.sizes = self.sizes[-2:]
+        self._offsets = np.zeros(1)
+        # Close atoms look like a smooth law on a coarse lattice, and by chance at any one point.
+        if is_fine:
+            self.sizes, self._offsets = self.sizes[-2:], np.linspace(-4, 4, 17)
         self._listed = listed.as_segments()
         # Each term off the least value shifts the third moment by under half a cell cubed. This
         # many cells of blur leave 1e-5 of the difference in the CDF.
@@ -236,4 +243,9 @@ class _Unlisted(Lattices):
         near = 2 * max(self._blur, self.n**0.25)
         if 32 * near > size:
             return np.full_like(read(0), np.inf)
-        return np.abs(read(near) - read(-near) - (read(2 * near) - read(-2 * near)) / 2)
+
+        def excess(centre: float) -> Floats:
+            inner, outer = (read(centre + gap) - read(centre - gap) for gap in (near, 2 * near))
+            return np.abs(inner - outer / 2)
+
+        return np.asarray(np.max([excess(offset * near) for offset in self._offsets], axis=0))

@@ -21,12 +21,12 @@ _BRACKETS = (0, *(10**k for k in range(8)))
 _BITS = 2 ** np.arange(62, -1, -1)
 _NO_SUM = 1e295  # no estimate is this large, and n times it fits in float64
 _PDF_WINDOW = 1e-3
-_STEP_WIDTH = 1e-3
+_STEP_WIDTH = 1e-3  # relative, of a step that the finest lattice may fail to resolve
 _MASS_ROUNDING = 1e-13
 _CANCELLATION = 1e-14  # of the size of terms of both signs, in their sum
 # How far a search for the least n looks at each size, by what one size costs.
 _LONGEST_TOOTH, _LONGEST_BINOMIAL_TOOTH = 32, 2000
-_FEW_POINTS = 8
+_FEW_POINTS = 8  # with atoms, each size up to this is tried
 
 Coverage = Callable[[int], float]
 
@@ -88,7 +88,7 @@ class SamplingDistribution:
         atoms = np.append(self._sum.atoms.values / self.n, np.inf)
         next_atom = atoms[np.searchsorted(atoms, t)]
         t = np.where(next_atom - t <= 3 * self._slack(t), next_atom, t)
-        return np.select([q == 0, q == 1], self._support, t) + 0.0  # not -0.0
+        return np.asarray(np.select([q == 0, q == 1], self._support, t) + 0.0)  # not -0.0
 
     def _slack(self, t: Floats) -> Floats:
         """An estimate this near to t ties with it."""

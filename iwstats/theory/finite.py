@@ -9,13 +9,11 @@ from scipy import special
 
 from iwstats.arrays import Floats
 from iwstats.theory.discrete import DiscreteLaw
+from iwstats.theory.grid import Grid
 from iwstats.theory.quadrature import log_sum
-from iwstats.theory.segments import Atoms
+from iwstats.theory.segments import ROUNDING, Atoms
 from iwstats.theory.sums import Sum
 from iwstats.theory.term import NEAR_ORDER_ONE, Moments, Nodes, Points, Term, divergence_from_growth
-
-# Terms that differ by less than this share of their size differ by the rounding of w ℓ.
-_ROUNDING = 1e-15
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +36,7 @@ class FiniteTerm(Term, Points):
     @np.errstate(all="ignore")
     def moments(self, n: int) -> Moments:
         mean = self.mean()
-        if np.ptp(self.values) <= _ROUNDING * abs(mean):
+        if np.ptp(self.values) <= ROUNDING * abs(mean):
             return Moments(mean, 0.0, math.nan)
         gaps = self.values - mean
         gaps -= np.sum(self.probabilities * gaps)  # the rounding of the mean
@@ -84,7 +82,7 @@ class FiniteTerm(Term, Points):
     def atoms(self) -> Atoms:
         order = np.argsort(self.values)
         values = self.values[order]
-        starts = np.flatnonzero(np.diff(values, prepend=-np.inf) > _ROUNDING * np.abs(values))
+        starts = np.flatnonzero(np.diff(values, prepend=-np.inf) > ROUNDING * np.abs(values))
         return Atoms(values[starts], np.add.reduceat(self.probabilities[order], starts))
 
     def sum_of(self, n: int) -> Sum:
@@ -92,4 +90,4 @@ class FiniteTerm(Term, Points):
 
     @cached_property
     def _law(self) -> DiscreteLaw:
-        return DiscreteLaw(self.atoms)
+        return DiscreteLaw(self.atoms, Grid.of_strata(self.loss, self.weights, self.probabilities))

@@ -11,7 +11,7 @@ from iwstats.definitions.losses import LABELS
 from iwstats.definitions.problem import UndecidedError
 from iwstats.theory.ladders import DOUBLINGS, RESOLVED
 from iwstats.theory.quadrature import around, halves, lobatto, panels
-from iwstats.theory.segments import SAME, Atoms, Law, Segments
+from iwstats.theory.segments import SAME, Atoms, Law, Segments, totals
 from iwstats.theory.univariate import UnivariateTerm
 
 _FLAT = SAME / 10  # a term that varies by less on a cell is constant there
@@ -118,7 +118,7 @@ def _atoms(mass: Floats, terms: Floats, levels: Floats) -> tuple[Atoms, Flags]:
     bottom, top = terms.min(axis=1), terms.max(axis=1)
     index = np.searchsorted(levels * (1 + SAME), top).clip(max=len(levels) - 1)
     is_at = np.maximum(top - levels[index], levels[index] - bottom) <= SAME * levels[index]
-    masses = np.bincount(index[is_at], mass[is_at].sum(axis=1), len(levels))
+    masses = totals(index[is_at], mass[is_at].sum(axis=1), len(levels))
     return Atoms(levels[masses > 0], masses[masses > 0]), ~is_at
 
 

@@ -24,6 +24,7 @@ _UNDER, _OVER = 22.0, 4.0
 # Their order stays, and two of them are almost never near enough for more than that to matter.
 _DEEPEST = 1e7
 _PROBES = lobatto(3, inset=1e-9)
+_LOG_LARGEST_LOSS = 700.0
 _LOG_NO_MASS = -2000.0  # no loss that fits in float64 makes up for so small a mass
 
 
@@ -51,7 +52,7 @@ class LinePoints(Points):
         label, log_loss = self.term.given(x, LABELS[:, None])
         log_mass = log_mass + label
         log_weight = np.broadcast_to(self._relative(log_weight), log_mass.shape)
-        held = log_mass > _LOG_NO_MASS
+        held = (log_mass > _LOG_NO_MASS) & (log_loss < _LOG_LARGEST_LOSS)
         loss = self.term.unit * np.exp(log_loss[held])
         return Nodes.sorted(log_mass[held], log_weight[held], loss)
 

@@ -17,7 +17,8 @@ def terms_of(source: Domain, target: Domain, theta: Any, slope: Any, loss: Loss)
 
     def term(drawn: Domain, aimed: Domain, loss: Loss = loss) -> Term:
         if drawn.gaussian and aimed.gaussian:
-            return GaussianTerm(drawn.gaussian, aimed.gaussian, *np.atleast_1d(theta, slope), loss)
+            vectors = np.atleast_1d(theta), np.atleast_1d(slope)
+            return GaussianTerm(drawn.gaussian, aimed.gaussian, *vectors, loss)
         return UnivariateTerm(drawn, aimed, theta, slope, loss)
 
     line = UnivariateTerm(source, target, theta, slope, loss)

@@ -2,22 +2,18 @@
 
 import math
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from scipy import fft, special, stats
+from scipy import special, stats
 
 from iwstats.arrays import Floats, Indices
 from iwstats.definitions.problem import UndecidedError
-from iwstats.theory.segments import Atoms, spans
+from iwstats.theory.segments import ROUNDING, Atoms, spans
 
 MOST_SUMS = 3_000_000
 # Each lighter atom holds under 1/256, so a sum that uses two of them is too light to matter.
 _MOST_DEALT = 256
-_MOST_CELLS = 2**20
-_ROUNDING = 4e-15
-_LOG_RARE = 25  # a grid leaves out sums with a chance under exp(-25)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +30,7 @@ class _Partial:
     def merged(self) -> "_Partial":
         ordered = self[np.lexsort((self.total, self.left))]
         is_new = np.diff(ordered.left, prepend=-1) != 0
-        is_new[1:] |= np.diff(ordered.total) > _ROUNDING * np.abs(ordered.total[1:])
+        is_new[1:] |= np.diff(ordered.total) > ROUNDING * np.abs(ordered.total[1:])
         starts = np.flatnonzero(is_new)
         return replace(ordered[starts], mass=np.add.reduceat(ordered.mass, starts))
 
@@ -117,44 +113,3 @@ def _log_poisson_peaks(means: Floats) -> Floats:
     logs, large = -means, means[: np.count_nonzero(means >= 1)]
     logs[: len(large)] = stats.poisson.logpmf(np.floor(large), large)
     return logs
-
-
-@dataclass(frozen=True, eq=False)
-class Grid:
-    """Atoms that lie a whole number of steps apart, as counts do. All their sums do too."""
-
-    least: float
-    step: float
-    cells: Indices
-    mass: Floats
-
-    @classmethod
-    def of(cls, atoms: Atoms) -> "Grid | None":
-        least, span = atoms.values[0], np.ptp(atoms.values) or 1.0
-        places, steps = (atoms.values - least) / span, 1
-        rounding = _ROUNDING * np.abs(atoms.values).max() / span
-        while (off := np.abs(places * steps - np.rint(places * steps)) > rounding * steps).any():
-            fraction = Fraction(places[off.argmax()] * steps).limit_denominator(
-                _MOST_CELLS // steps
-            )
-            if fraction.denominator == 1:
-                return None
-            steps *= fraction.denominator
-        return cls(least, span / steps, np.rint(places * steps).astype(np.int64), atoms.mass)
-
-    def sums(self, n: int) -> Atoms | None:
-        """All the sums of n draws, by one FFT. None if they spread over too many cells."""
-        mean = self.mass @ self.cells
-        variance = self.mass @ (self.cells - mean) ** 2
-        # Bernstein's inequality.
-        reach = math.sqrt(2 * _LOG_RARE * n * variance) + _LOG_RARE * self.cells[-1]
-        first, last = max(int(n * mean - reach), 0), min(int(n * mean + reach), n * self.cells[-1])
-        if last - first > _MOST_CELLS:
-            return None
-        size, cells = (
-            fft.next_fast_len(int(last - first + 1), real=True),
-            np.arange(first, last + 1),
-        )
-        spectrum = fft.rfft(np.bincount(self.cells % size, self.mass, size))
-        masses = fft.irfft((spectrum / spectrum[0]) ** n, size)[cells % size]
-        return Atoms(n * self.least + self.step * cells, masses.clip(0))

@@ -8,6 +8,7 @@ import numpy as np
 from iwstats.arrays import Floats, Indices
 
 SAME = 1e-11  # values this close, relatively, differ by rounding alone
+ROUNDING = 4e-15  # the same for values that took only a few operations
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,3 +96,8 @@ def spans(start: Indices, stop: Indices) -> tuple[Indices, Indices]:
     counts = np.maximum(stop - start, 0)
     owner = np.repeat(np.arange(len(counts)), counts)
     return owner, np.arange(len(owner)) + (start + counts - counts.cumsum())[owner]
+
+
+def totals(group: Indices, values: Floats, size: int = 0) -> Floats:
+    """The sum of the values in each group."""
+    return np.asarray(np.bincount(group, values, size), dtype=np.float64)

@@ -27,6 +27,10 @@ _MOST_PANELS = 2_000
 # A variance under this share of the mean square about the centre has lost too many digits.
 _OFF_CENTRE, _MOST_CENTRES = 0.1, 4
 _UNDERFLOWS = 1e-300
+# The range of ln ℓ is cut into bands. Two are read, clear of the bulk and of the nodes' end.
+_BANDS, _READ_BANDS = 6, (3, 4)
+_LEAST_FALL, _MOST_LEFT_OUT = 0.05, 1e-7
+_LOG_LARGEST = 600  # only nodes of no weight pass this, where the source lacks a moment
 _POWERS = np.arange(4.0)[:, None]
 # Many nodes are gathered on a grid in ln w, by interpolation that is right to about 1e-10.
 _GRID_STEP, _STENCIL = 1 / 64, np.arange(-2, 4)
@@ -65,7 +69,8 @@ class _Sketch:
         log_under, log_at = self._largest_other
         beaten = np.logaddexp.accumulate((log_at - order * log_weight)[::-1])[::-1]
         log_share = np.logaddexp(log_under, order * log_weight + np.append(beaten[1:], -np.inf))
-        return math.log(self.n) + self.nodes.log_mass + log_share + order * np.log(np.abs(loss))
+        log_size = log_share + order * np.log(np.abs(loss))
+        return np.asarray(math.log(self.n) + self.nodes.log_mass + log_size)
 
     def size(self, order: int, loss: Floats | float) -> float:
         return float(np.exp(log_sum(self.log_parts(order, loss)) / order))
@@ -80,7 +85,8 @@ class _Sketch:
         low, high = low - math.log(self.n) + _WINDOW[0], high + _WINDOW[1]
         usual = self.log_parts(1, 1.0)
         median = np.searchsorted(np.logaddexp.accumulate(usual), log_sum(usual) - math.log(2))
-        centre = -log_weight[median] - max(log_sum(usual), 0)
+        # Σ w is about that weight times the number of points that share the sum.
+        centre = -log_weight[median] - max(float(log_sum(usual)), 0)
         steps = 2.0 ** np.arange(1, math.log2(high - low) + 1)
         return np.unique(around(np.array([centre]), steps).clip(low, high))
 
@@ -109,16 +115,13 @@ def _finite_orders(sketch: _Sketch, unweighted: Term) -> int:
             continue
         # The loss has a power tail, so equal bands of its logarithm hold a geometric series.
         parts = sketch.log_parts(order, sketch.nodes.loss)
-        usual = log_loss[np.argmax(sketch.nodes.log_mass + (log_loss > -np.inf) * 1e3)]
-        depth = (log_loss - usual) / (log_loss.max() - usual)
-        near, far = (
-            log_sum(np.where((start < depth) & (depth <= start + 0.2), parts, -np.inf))
-            for start in (0.3, 0.5)
-        )
-        if far > near - 0.05 and not unweighted.has_moment(order):
+        usual = log_loss[np.where(log_loss > -np.inf, sketch.nodes.log_mass, -np.inf).argmax()]
+        band = np.ceil(_BANDS * (log_loss - usual) / (log_loss.max() - usual))
+        near, far = (float(log_sum(np.where(band == k, parts, -np.inf))) for k in _READ_BANDS)
+        if far > near - _LEAST_FALL and not unweighted.has_moment(order):
             return order - 1
-        # The nodes end two and a half bands further on.
-        if far + 2.5 * min(far - near, 0) > log_sum(parts) + math.log(1e-7):
+        past_the_nodes = far + (_BANDS + 1 - _READ_BANDS[1]) * min(far - near, 0)
+        if past_the_nodes > log_sum(parts) + math.log(_MOST_LEFT_OUT):
             raise UndecidedError(
                 "a self-normalised moment cannot be decided: it lies past the densities' range"
             )
@@ -187,7 +190,7 @@ class _Integrand:
         mass = np.exp(nodes.log_mass)
         # A mass can underflow where its product with a power of the loss does not.
         logs = nodes.log_mass + _POWERS[1:] * np.log(np.abs(gaps))
-        table = np.vstack([mass, np.exp(np.minimum(logs, 600))])
+        table = np.vstack([mass, np.exp(np.minimum(logs, _LOG_LARGEST))])
         table[1::2] *= np.sign(gaps)
         log_weight, table = _gathered(nodes.log_weight, table)
         mass_under = nodes.weightless + np.append(0, table[0].cumsum())

@@ -90,7 +90,12 @@ TABLES = {
     "both signs": (lambda rng: (rng.normal(size=25), mild(rng, 25)), [2, 6]),
     "rewards": (lambda rng: (-rng.lognormal(size=25), rng.lognormal(size=25)), [1, 6]),
     "counts": (lambda rng: (rng.poisson(3, 60) - 2, rng.choice([0.2, 0.7], 60)), [3, 40]),
-    "strata": (lambda rng: (rng.poisson(2, 40), rng.choice(mild(rng, 2), 40)), [5, 20]),
+    "strata": (lambda rng: (rng.poisson(2, 40), rng.choice(mild(rng, 2), 40)), [5, 90]),
+    "three strata": (
+        lambda rng: (rng.integers(-1, 3, 40) / 10, rng.choice(mild(rng, 3), 40)),
+        [24],
+    ),
+    "five strata": (lambda rng: (rng.poisson(1, 60), rng.choice(mild(rng, 5), 60)), [8]),
 }
 
 
