@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from iwstats.arrays import Floats
+from iwstats.arrays import Flags, Floats
 from iwstats.definitions import families
 from iwstats.definitions.supports import true_end
 from iwstats.definitions.univariate import Classic, Modern, Univariate
@@ -20,6 +20,7 @@ MAX_DIMENSION = 1000
 _SLOWEST = 3e-4
 # A correlation matrix with an eigenvalue under this is singular, but for rounding.
 _SINGULAR = 1e-10
+_LOG_FAINT = -20  # of a density, in units of its spread
 _FROZEN_MULTIVARIATE_NORMAL = type(stats.multivariate_normal())
 
 
@@ -175,11 +176,16 @@ def check_overlap(source: Domain, target: Domain) -> None:
         )
     marks = np.union1d(source.landmarks, target.landmarks)
     x = np.linspace(marks[:-1], marks[1:], 17).T[:, 1::2].ravel()
-    logs = source.logpdf(x)
-    # A density that underflows in its tails has no gap there.
-    held = x[logs > -np.inf]
-    inside = (held.min(initial=np.inf) < x) & (x < held.max(initial=-np.inf))
-    gaps = x[inside & (logs == -np.inf) & (target.logpdf(x) > -np.inf) & ~np.isin(x, marks)]
+    x = x[~np.isin(x, marks)]
+    source_logs, target_logs = (d.logpdf(x) + math.log(d.bulk[1]) for d in (source, target))
+
+    def is_between(held: Flags) -> Flags:
+        return (x[held].min(initial=np.inf) < x) & (x < x[held].max(initial=-np.inf))
+
+    # A density that underflows or rounds to zero in its tails has no gap there.
+    in_source_bulk = is_between(source_logs > _LOG_FAINT) & (target_logs > -np.inf)
+    in_target_bulk = is_between(source_logs > -np.inf) & (target_logs > _LOG_FAINT)
+    gaps = x[(source_logs == -np.inf) & (in_source_bulk | in_target_bulk)]
     if len(gaps):
         raise ValueError(
             f"target has mass near {gaps[0]:g} but source has none there, "

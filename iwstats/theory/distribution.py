@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -23,6 +23,7 @@ _NO_SUM = 1e295  # no estimate is this large, and n times it fits in float64
 _PDF_WINDOW = 1e-3
 _STEP_WIDTH = 1e-3  # relative, of a step that the finest lattice may fail to resolve
 _MASS_ROUNDING = 1e-13
+_RARE = 1e-6
 _CANCELLATION = 1e-14  # of the size of terms of both signs, in their sum
 # How far a search for the least n looks at each size, by what one size costs.
 _LONGEST_TOOTH, _LONGEST_BINOMIAL_TOOTH = 32, 2000
@@ -92,8 +93,16 @@ class SamplingDistribution:
 
     def _slack(self, t: Floats) -> Floats:
         """An estimate this near to t ties with it."""
-        cancelling = max(-self._support[0], 0)
-        return SAME * np.minimum(np.abs(t), _NO_SUM) + _CANCELLATION * cancelling
+        return SAME * np.minimum(np.abs(t), _NO_SUM) + _CANCELLATION * self._cancelling
+
+    @cached_property
+    def _cancelling(self) -> float:
+        """The size of the largest terms of opposite signs that a sample may well hold."""
+        if self._support[0] >= 0:
+            return 0.0
+        atoms = self.problem.terms.points.atoms
+        low, high = atoms.quantiles(np.array([_RARE / self.n, 1 - _RARE / self.n]))
+        return max(min(-float(low), float(high)), 0.0)
 
 
 @np.errstate(all="ignore")

@@ -29,11 +29,11 @@ class Grid:
     @classmethod
     def of(cls, atoms: Atoms) -> "Grid | None":
         """With steps of one size, if there are such."""
-        least = atoms.values[0]
-        if (step := _common_step(atoms.values, least)) is None:
+        origin = atoms.values[np.abs(atoms.values).argmin()]  # so that small sums do not cancel
+        if (step := _common_step(atoms.values, origin)) is None:
             return None
-        cells = np.rint((atoms.values - least) / step).astype(np.int64)
-        return cls(least, np.array([step]), cells[None], atoms.mass)
+        cells = np.rint((atoms.values - origin) / step).astype(np.int64)
+        return cls(origin, np.array([step]), cells[None], atoms.mass)
 
     @classmethod
     def of_strata(cls, loss: Floats, weights: Floats, mass: Floats) -> "Grid | None":

@@ -37,6 +37,9 @@ class Atoms:
         """The mass strictly under each edge."""
         return self._cumulative[np.searchsorted(self.values, edges)]
 
+    def quantiles(self, levels: Floats) -> Floats:
+        return self.values[np.searchsorted(self._cumulative[1:-1], levels)]
+
     def mirrored(self) -> "Atoms":
         return Atoms(-self.values[::-1], self.mass[::-1])
 

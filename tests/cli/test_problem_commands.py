@@ -19,8 +19,19 @@ def test_theory_of_the_papers_problem(command):
 def test_theory_says_what_it_cannot_give(command):
     done = command("theory --dimension 3 --loss hinge")
     assert done.status == 0
-    assert done.out.count("unavailable") == 2
+    assert ["self_normalized", *["unavailable"] * 3] in map(str.split, done.out.splitlines())
     assert "simulate" in done.out
+
+
+def test_theory_shows_the_self_normalized_estimator(command):
+    moments = command("theory -n 8 --json").json["moments"]["self_normalized"]
+    assert list(moments.values()) == pytest.approx([0.7847144, 0.02780361, 0.188493])
+
+
+def test_theory_takes_a_population(command, write):
+    write("rows.csv", "loss,selection\n0,1\n1,1\n-4,2\n")
+    figures = command("theory --population rows.csv -n 1 --json").json
+    assert (figures["target_risk"], figures["underestimation_probability"]) == (-1, 0.5)
 
 
 def test_theory_takes_other_families(command):
@@ -49,6 +60,7 @@ def test_simulate_takes_a_users_estimator(command, write):
         ("theory -n 0", "n must be at least 1"),
         ("theory --confidence 95", "--confidence"),
         ("theory --rtol nan", "--rtol"),
+        ("theory --source levy_stable(1.8,0)", "too slow"),
         ("theory --loss cubic", "loss must be one of"),
         ("simulate --repetitions 1e20", "limited to"),
         ("simulate --sampler rejection -n 3", "even n"),

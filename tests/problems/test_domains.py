@@ -137,6 +137,17 @@ def test_what_only_looks_like_a_gap_is_allowed(source):
     check_overlap(domain(source), domain(stats.expon()))
 
 
+class ByCdf(stats.rv_continuous):
+    """SciPy differentiates this numerically, which far out gives zero or noise by turns."""
+
+    def _cdf(self, x):
+        return stats.logistic.cdf(x)
+
+
+def test_noise_in_a_far_tail_is_neither_a_gap_nor_an_edge():
+    assert Problem(ByCdf()(0, 1.2), stats.norm()).source_domain.support == (-math.inf, math.inf)
+
+
 class Laborious(stats.rv_continuous):
     """Spends a millisecond on each value."""
 

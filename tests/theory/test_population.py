@@ -137,6 +137,19 @@ def test_a_rare_term_far_below_the_rest():
     assert found == pytest.approx(exact_cdf(population, 6, t), abs=1e-4)
 
 
+def test_a_huge_rare_negative_term_does_not_blur_the_atoms():
+    population = Population([1, -1, 1e-12], [1, 1e-9, 1])
+    t = population.weights[0] / 3 * np.array([1 - 1e-9, 1 + 1e-9])
+    assert theory.sampling_distribution(population, 3).cdf(t) == pytest.approx([0.125, 0.5])
+
+
+@pytest.mark.parametrize("loss", [[-0.1, -0.2, 0.3], [-0.3, -0.7, 0], [-0.3, 0.1 + 0.2, math.pi]])
+def test_terms_that_cancel_tie_with_zero(loss):
+    population = Population(loss, np.ones(3))
+    found = theory.sampling_distribution(population, 6).cdf([-1e-6, 0])
+    assert found == pytest.approx(exact_cdf(population, 6, [-1e-6, 0]), abs=1e-12)
+
+
 @pytest.mark.parametrize("n", [4, 10**7])
 def test_zero_one_loss_with_no_shift_is_binomial(n):
     population = Population([1, 0, 0, 0], [0.3] * 4)
