@@ -18,7 +18,7 @@ def test_self_normalising_turns_the_effect_around(monkeypatch):
     findings = self_normalizing.compute(Settings(seed=SEED))
     (row,) = matching(findings.rows, estimator="self_normalized", n=8)
     assert row["skewness"] == pytest.approx(0.188493, abs=1e-5)
-    assert findings.summary.startswith("Self-normalising turns the effect around")
+    assert "self-normalising turns the effect around" in findings.summary
 
     monkeypatch.setattr(estimators, "self_normalized", estimators.weighted)
     assert "does not turn" in self_normalizing.compute(Settings(seed=SEED)).summary

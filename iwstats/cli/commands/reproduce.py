@@ -17,7 +17,7 @@ from iwstats.cli.running import progress
     "everything",
     is_flag=True,
     help="Add the long studies: estimated weights, real tables and cross-validation. "
-    "They need the extra iwstats[weights].",
+    "They take several minutes, and need the extra iwstats[weights].",
 )
 @figure_options.setting_options
 @options.seed_option

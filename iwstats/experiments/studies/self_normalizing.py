@@ -9,7 +9,7 @@ from iwstats.experiments import drawing, measures, prose
 from iwstats.experiments.study import PAPER, Findings, Row, Settings, Study, matching
 
 SIZES = (2, 4, 8, 16, 32, 64, 128)
-RUNS = 100_000  # for the self-normalised share of underestimates, which has no exact form
+RUNS = 100_000  # for the self-normalised share of underestimates, which `theory` does not give
 RATE = 1e-9  # of putting that share on the wrong side of one half
 _SHOWN = 8  # the size that the summary quotes
 
@@ -48,12 +48,12 @@ def _summary(rows: list[Row]) -> str:
     ratio = normalized["standard deviation"] / plain["standard deviation"]
     (largest,) = matching(rows, estimator="self_normalized", n=SIZES[-1])
     return (
-        f"Self-normalising {effect}: at n = {_SHOWN}, {after:.0%} of data sets underestimate, "
-        f"against {before:.0%} for the plain estimator. There its bias is "
-        f"{normalized['bias']:+.3f}, and its standard deviation is {ratio:.2f} times the plain "
-        f"one's. Its skewness is {prose.moment(normalized['skewness'], '+.2f')} at n = {_SHOWN} "
+        f"In the paper's example self-normalising {effect}. At n = {_SHOWN}, {after:.0%} of data "
+        f"sets underestimate, against {before:.0%} for the plain estimator. The bias there is "
+        f"{normalized['bias']:+.3f}, and the standard deviation is {ratio:.2f} times the plain "
+        f"one's. The skewness is {prose.moment(normalized['skewness'], '+.2f')} at n = {_SHOWN} "
         f"and {prose.moment(largest['skewness'], '+.2f')} at n = {SIZES[-1]}, while the plain "
-        f"one's is {prose.moment(plain['skewness'], '+.2f')}."
+        f"estimator's is {prose.moment(plain['skewness'], '+.2f')} at n = {_SHOWN}."
     )
 
 
