@@ -93,9 +93,18 @@ def models(half: str, run: NextRun) -> Iterator[Row]:
             yield {"case": f"{each.name}, {family}"} | studies.selection(candidates, n, run())
 
 
+def fitted_models(half: str, run: NextRun) -> Iterator[Row]:
+    for each, family in itertools.product(tables.HALVES[half], ("ridge", "trees")):
+        candidates = tables.candidates(each, family)
+        row = studies.selection(candidates, 1000, run(), tables.with_no_shift(candidates[0]))
+        yield {"case": f"{each.name}, {family}"} | row
+
+
+_INTERVALS = real_tables, simulated, mild, severe, guarantee, groups
+_SELECTION = ladders, ties, models, fitted_models
 STUDIES = {
     study.__name__.replace("_", "-"): study
-    for study in (real_tables, simulated, mild, severe, guarantee, groups, ladders, ties, models)
+    for study in (*_INTERVALS, *_SELECTION)
 }
 
 

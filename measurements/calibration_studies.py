@@ -12,7 +12,7 @@ from iwstats.definitions.losses import LOSSES
 from iwstats.definitions.problem import ShiftProblem
 from iwstats.diagnostics.intervals import Bounds, Limits
 from iwstats.simulation.drawing import DataSets
-from iwstats.weighting import estimate_weights
+from iwstats.weighting import EstimatedWeights, estimate_weights
 
 import calibration_methods as methods
 
@@ -71,8 +71,7 @@ def with_target_rows(
 ) -> list[Row]:
     """A row for each loss. They share the samples, and so the fitted weights."""
     data, losses = same_rows(list(problems.values()), n, run)
-    x_target = draw(target, TARGET_ROWS, run.runs, rng=run.seed + 1).x
-    fitted = [estimate_weights(*each) for each in zip(data.x, x_target, strict=True)]
+    fitted = _fitted(data, target, TARGET_ROWS, run)
     weights = np.array([each.source for each in fitted])
     target_weights = np.array([each.target for each in fitted])
 
@@ -133,15 +132,21 @@ def clustered(losses: Sequence[Floats], selection: Floats, count: int, run: Run)
     return {"n": count, "methods": score(found, np.average(means, weights=sizes), unit)}
 
 
-def selection(models: Sequence[ShiftProblem], n: int, run: Run) -> Row:
-    """How often the truly best model is kept (the unluckier, if two tie), and how many are."""
+def selection(
+    models: Sequence[ShiftProblem], n: int, run: Run, target: ShiftProblem | None = None
+) -> Row:
+    """How often the truly best model is kept (the unluckier, if two tie), and how many are.
+
+    The weights are the true ones, or else are fitted to n rows of `target`.
+    """
     risks = np.array([model.risk() for model in models])
     truly_best = np.flatnonzero(np.isclose(risks, risks.min(), rtol=1e-7, atol=0))
     data, losses = same_rows(models, n, run)
-    samples = list(zip(np.stack(losses, axis=1), data.weights, strict=True))
+    weights = data.weights if target is None else _fitted(data, target, n, run)
+    samples = list(zip(np.stack(losses, axis=1), weights, strict=True))
     kept = {
-        "iwstats": [select_model(*sample, axis=1).plausible for sample in samples],
-        "t": [methods.kept_by_t_test(*sample) for sample in samples],
+        "iwstats": [select_model(loss, w, axis=1).plausible for loss, w in samples],
+        "t": [methods.kept_by_t_test(loss, np.asarray(w)) for loss, w in samples],
     }
     sizes = {name: float(np.mean([len(each) for each in sets])) for name, sets in kept.items()}
     figures = {
@@ -153,6 +158,11 @@ def selection(models: Sequence[ShiftProblem], n: int, run: Run) -> Row:
         for name, sets in kept.items()
     }
     return {"n": n, "methods": figures}
+
+
+def _fitted(data: DataSets, target: ShiftProblem, rows: int, run: Run) -> list[EstimatedWeights]:
+    x_target = draw(target, rows, run.runs, rng=run.seed + 1).x
+    return [estimate_weights(*each) for each in zip(data.x, x_target, strict=True)]
 
 
 def _peers(loss: Floats, weights: Floats, bounds: Bounds | None, run: Run) -> dict[str, Limits]:

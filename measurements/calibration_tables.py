@@ -117,7 +117,7 @@ def candidates(table: Table, family: str) -> list[Population]:
     predictions = np.array([model.fit(x[train], y[train]).predict(x[rest]) for model in models])
     if family == "trees" and len(np.unique(y)) == 2:
         predictions = predictions > 0.5
-    return [Population((each - y[rest]) ** 2, selection[rest]) for each in predictions]
+    return [Population((each - y[rest]) ** 2, selection[rest], x=x[rest]) for each in predictions]
 
 
 def clusters(column: str) -> tuple[list[Floats], Floats]:

@@ -80,14 +80,15 @@ def diagnose(
         exactness = None
 
     counted = loss[rows.positions]
-    estimate = estimators.self_normalized(counted, rows.weights)
+    # Rounding must not leave the estimate outside the losses, nor outside the interval.
+    mean = estimators.self_normalized(counted, rows.weights)
+    estimate = float(np.clip(mean, counted.min(), counted.max()))
     shares = contributions(counted, rows.weights)
     top = _largest(shares)
     weights_tail = estimators.pareto_smooth(rows.weights)
     shares_tail = estimators.pareto_smooth(shares) if top.size else None
     found = Diagnosis(
         estimate=estimate,
-        # Rounding must not leave the estimate outside.
         interval=Interval(min(low.item(), estimate), max(high.item(), estimate)),
         confidence=confidence,
         plain_estimate=estimators.weighted(loss, rows.given, log=log),

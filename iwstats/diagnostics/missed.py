@@ -81,7 +81,7 @@ def measured(weights: Floats, target: Floats, pooled: Floats | None = None) -> M
     pooled = weights if pooled is None else pooled
     size, target_rows = estimators.effective_sample_size(pooled), target.shape[1]
     by_chance = _CHANCE_GAP * np.sqrt(1 / size + 1 / target_rows)
-    misplaced = _widest_gap(weights, target) - by_chance
+    misplaced = _misplaced_share(weights, target, by_chance)
     share = np.maximum(unreached_share(weights, target), misplaced)
 
     largest = pooled.max(axis=1)
@@ -119,16 +119,19 @@ def tail_odds(values: Floats, largest_shape: float) -> Floats:
     return odds
 
 
-def _widest_gap(weights: Floats, sorted_target: Floats) -> Floats:
-    """Kolmogorov's distance between the weighted rows and the target, on the weights themselves.
+def _misplaced_share(weights: Floats, sorted_target: Floats, by_chance: Floats) -> Floats:
+    """The least share of the target that the weighted sample does not stand for.
 
-    Right weights leave no gap but by chance. Those of an overfitted or a timid model do.
+    If it stands for a share 1 − q, the target has at least that share of its mass on either side
+    of any weight. Right weights fall short only by chance, but overfitted or timid ones by more.
     """
     levels = sorted_target[:, (_COMPARED_QUANTILES * sorted_target.shape[1]).astype(int)]
     total = weights.sum(axis=1)
-    gaps = []
+    misplaced = np.zeros(len(weights))
     for level in levels.T[:, :, None]:
-        of_the_sample = np.einsum("ij,ij->i", weights, weights <= level) / total
-        gaps.append(of_the_sample - np.mean(sorted_target <= level, axis=1))
-    widest: Floats = np.abs(gaps).max(axis=0)
-    return widest
+        sample = np.einsum("ij,ij->i", weights, weights <= level) / total
+        target = np.mean(sorted_target <= level, axis=1)
+        shortfall = np.maximum(abs(sample - target) - by_chance, 0)
+        mass_on_that_side = np.where(sample > target, sample, 1 - sample)
+        misplaced = np.maximum(misplaced, shortfall / np.maximum(mass_on_that_side, by_chance))
+    return misplaced

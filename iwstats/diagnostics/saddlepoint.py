@@ -29,7 +29,7 @@ class AddedRow:
 def upper_quantile(values: Floats, weights: Floats, added: AddedRow, z: Floats | float) -> Floats:
     """For each line, the quantile of the mean at the probability Φ(z), or its centre if more.
 
-    The added row's value must lie above the weighted mean of the others.
+    The added row's value must not lie under the weighted mean of the others.
     """
     values = _append(values, added.value)
     weights = _append(weights, added.weight)
@@ -41,11 +41,16 @@ def upper_quantile(values: Floats, weights: Floats, added: AddedRow, z: Floats |
     centre = dot(shares, values) / shares.sum(axis=1)
     values -= centre[:, None]
     span = values.max(axis=1)
-    # Where the span is 0, the added row has all the weight and the mean is its value.
-    values /= np.where(span > 0, span, 1.0)[:, None]
+    # On the other lines the mean can only be the centre.
+    varies = (span > 0) & (values.min(axis=1) < 0)
+    if not varies.all():
+        values, weights, shapes = values[varies], weights[varies], shapes[varies]
+    values /= span[varies, None]
     # At the very centre r* is 0/0. The search takes NaN as "too low".
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
-        return centre + span * _Bootstrap(values, weights, shapes).quantile(z)
+        found = _Bootstrap(values, weights, shapes).quantile(np.broadcast_to(z, len(span))[varies])
+    centre[varies] += span[varies] * found
+    return centre
 
 
 def dot(a: Floats, b: Floats) -> Floats:
@@ -70,7 +75,7 @@ class _Bootstrap:
         # The saddlepoint grows nearly in step with t, so each one starts from the last.
         self.saddlepoint_over_t = self.total / self.variance
 
-    def quantile(self, z: Floats | float) -> Floats:
+    def quantile(self, z: Floats) -> Floats:
         def excess(t: Floats) -> tuple[Floats, Floats]:
             score, slope = self._normal_score(t)
             return score - z, slope

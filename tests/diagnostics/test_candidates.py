@@ -2,6 +2,8 @@ import math
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import stats
 
@@ -43,6 +45,62 @@ def test_unweighted_errors_get_the_sign_test_with_one_shared_error_rate(lost, wo
     chosen = select_model([best, *[other] * copies], np.ones(200))
     p = stats.binomtest(lost, lost + won, alternative="greater").pvalue
     assert (1 in chosen.plausible) == (p > 0.05 / copies)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [pl.DataFrame, pa.table, pa.record_batch, lambda data: pd.DataFrame(data).to_records(False)],
+)
+def test_any_table_names_its_candidates(table):
+    assert select_model(table(LOSSES), WEIGHTS) == select_model(LOSSES, WEIGHTS)
+
+
+def test_indexes_that_differ_are_refused():
+    frame, weights = pd.DataFrame(LOSSES), pd.Series(WEIGHTS)
+    for losses, given, groups in [
+        (frame, weights[::-1], None),
+        (frame, WEIGHTS, weights[::-1]),
+        ({"a": frame.best, "b": frame.close[::-1]}, WEIGHTS, None),
+        ([frame.best, frame.close[::-1]], WEIGHTS, None),
+    ]:
+        with pytest.raises(ValueError, match="different indexes"):
+            select_model(losses, given, groups=groups)
+
+
+def test_rows_of_no_weight_change_nothing():
+    padded = {name: [*loss, *np.arange(900) * len(name)] for name, loss in LOSSES.items()}
+    assert select_model(padded, [*WEIGHTS, *[0] * 900]) == select_model(LOSSES, WEIGHTS)
+
+
+def test_a_close_neighbour_rules_out_what_the_best_cannot():
+    losses = LOSSES | {"worse": LOSSES["close"] + 0.02}
+    del losses["close"]
+    assert select_model(losses, WEIGHTS).plausible == ("best", "worse")
+    losses["close"] = LOSSES["close"]
+    assert select_model(losses, WEIGHTS).plausible == ("best", "close")
+
+
+def test_copies_of_a_row_are_no_evidence_once_they_are_grouped():
+    copies = {name: np.repeat(loss, 2000) for name, loss in LOSSES.items()}
+    weights, groups = np.repeat(WEIGHTS, 2000), np.repeat(np.arange(100), 2000)
+    assert select_model(copies, weights).plausible == ("best",)
+    assert select_model(copies, weights, groups=groups).plausible == ("best", "close")
+
+
+def test_a_target_that_was_mostly_missed_rules_out_nothing():
+    chosen = select_model(LOSSES, WEIGHTS, target_weights=5 * WEIGHTS)
+    assert len(chosen.plausible) == 3
+    assert "never reached 100%" in repr(chosen)
+
+
+def test_the_frame_and_the_plot_show_each_candidate():
+    chosen = select_model(LOSSES, WEIGHTS)
+    frame = chosen.to_frame().set_index("name")
+    assert frame.plausible.to_dict() == {"worse": False, "best": True, "close": True}
+    [axes] = chosen.plot().axes
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["best", "close", "worse"]
+    drawn = [line.get_xydata().tolist() for line in axes.lines]
+    assert [[frame.excess["worse"], 2], [frame.least_excess["worse"], 2]] in drawn
 
 
 def test_a_candidate_is_not_saved_by_its_own_worst_row():

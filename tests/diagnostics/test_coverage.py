@@ -1,78 +1,108 @@
-"""The promised rates, on fresh samples.
+"""The promised rates, on fresh samples. measurements/calibration.py holds the full study.
 
-Each assertion is an exact binomial test that a rate which keeps its promise fails with probability
-at most 1e-9. Each planted fault's rate is so far off that it is missed still more rarely.
+Each assertion on a rate is an exact binomial test, which a rate that keeps its promise fails with
+probability at most 1e-9. Each planted fault's rate is so far off that it is missed more rarely.
 """
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from iwstats import Problem, diagnose, draw, theory
-from iwstats.definitions.losses import LOSSES
-from iwstats.diagnostics import model_choice as candidates
-from iwstats.diagnostics.intervals import limits
+from iwstats import diagnose, draw
 
-import calibration
+import calibration_methods as methods
+import calibration_shifts as shifts
+import calibration_studies as studies
+import calibration_tables as tables
 from suite import DEEP, SEED
 
 pytestmark = pytest.mark.monte_carlo
 
 FALSE_ALARM = 1e-9
-RUNS = 100_000 if DEEP else 10_000
 
 
 @pytest.fixture
-def rng(request):
-    return np.random.default_rng([SEED, *request.node.name.encode()])
+def run(request):
+    seed = int(np.random.default_rng([SEED, *request.node.name.encode()]).integers(2**62))
+    return lambda runs: studies.Run(runs * (10 if DEEP else 1), seed)
 
 
-def keeps(promise, rate, runs):
-    return stats.binom.cdf(round(rate * runs), runs, promise) > FALSE_ALARM
+def keeps(promise, row, method, run):
+    covered = round(row["methods"][method]["coverage"] * run.runs)
+    return stats.binom.cdf(covered, run.runs, promise) > FALSE_ALARM
 
 
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("loss", shifts.LOSSES)
 @pytest.mark.parametrize(("mean", "std", "n"), [(0, 0.75, 16), (0, 1.25, 16), (0.3, 0.78, 64)])
-def test_the_default_interval_covers(mean, std, n, loss, rng):
-    problem = Problem.paper(source=stats.norm(mean, std), loss=loss)
-    assert keeps(0.94, calibration.cell(problem, n, RUNS, rng)["default coverage"], RUNS)
+def test_mild_shifts_are_covered(mean, std, n, loss, run):
+    run = run(5000)
+    row = studies.alone(shifts.gaussian(mean, std).replace(loss=loss), n, run)
+    assert keeps(0.94, row, "iwstats", run)
 
 
-def test_the_interval_for_exact_weights_covers(rng):
-    problem = Problem.paper(loss="hinge")
-    data, risk = draw(problem, 16, RUNS, rng=rng), theory.target_risk(problem)
-
-    def coverage(tail):
-        low, high = limits(data.loss, data.weights, tail, exact=True)
-        return np.mean((low <= risk) & (risk <= high))
-
-    assert keeps(0.94, coverage(0.025), RUNS)
-    assert not keeps(0.94, coverage(0.25), RUNS)
-
-
-def test_the_t_interval_is_caught(rng):
-    row = calibration.cell(Problem.paper(loss="hinge"), 16, RUNS, rng)
-    assert not keeps(0.94, row["t coverage"], RUNS)
+@pytest.mark.parametrize(
+    ("problem", "n", "promise"),
+    [
+        (shifts.gaussian(2, 0.7, slope=3), 32, 0.78),
+        (shifts.gaussian(0, 0.5).replace(loss="hinge"), 256, 0.9),
+    ],
+)
+def test_severe_shifts_are_mostly_covered_where_t_fails(problem, n, promise, run):
+    run = run(3000)
+    row = studies.alone(problem, n, run)
+    assert keeps(promise, row, "iwstats", run)
+    assert not keeps(promise, row, "t", run)
 
 
-def test_real_data_are_covered_where_the_t_interval_fails(rng):
-    row = calibration.randhie("prediction", 1.5, 2000, rng, peers=False)
-    assert keeps(0.9, row["default coverage"], 2000)
-    assert not keeps(0.9, row["t coverage"], 2000)
+def test_target_rows_mend_a_narrow_source(run):
+    run, problem = run(150), shifts.gaussian(0, 0.3)
+    [row] = studies.with_target_rows({"squared": problem}, shifts.with_no_shift(problem), 100, run)
+    assert keeps(0.93, row, "iwstats", run)
+    assert not keeps(0.93, row, "t", run)
 
 
-def test_the_truly_best_candidate_stays_plausible(rng, monkeypatch):
-    models = calibration.tie(Problem.paper())
-    assert keeps(0.95, calibration.selection(models, 64, 300, rng)["plausible"], 300)
-    monkeypatch.setattr(candidates, "_least_excess", lambda *_: 1.0)
-    assert not keeps(0.95, calibration.selection(models, 64, 300, rng)["plausible"], 300)
+def test_diamond_prices_are_covered_with_fitted_weights(run):
+    run, populations = run(100), tables.populations(tables.TUNED[0])
+    target = tables.with_no_shift(populations["squared"])
+    squared, absolute = studies.with_target_rows(populations, target, 1000, run)
+    assert keeps(0.93, squared, "iwstats", run)
+    assert keeps(0.93, absolute, "iwstats", run)
 
 
-@pytest.mark.parametrize("scale", [1, 9])
-def test_the_study_measures_the_intervals_that_users_get(rng, scale):
-    data = draw(Problem.paper(), 64, 5, rng=rng)
-    loss, weights = data.loss, data.weights * scale
-    default = limits(loss, weights, 0.025)
-    for exact, study in enumerate([default, calibration.exact_limits(loss, weights, default)]):
-        found = [diagnose(*each, exact_weights=exact) for each in zip(loss, weights, strict=True)]
-        assert np.transpose(study) == pytest.approx(np.array([each.interval for each in found]))
+def test_groups_mend_clustered_rows(run):
+    run = run(300)
+    row = studies.clustered(*tables.clusters("city"), 20, run)
+    assert keeps(0.93, row, "iwstats", run)
+    assert not keeps(0.93, row, "no groups", run)
+
+
+@pytest.mark.parametrize(("n", "runs"), [(64, 500), (1000, 1500)])
+def test_the_truly_best_candidate_stays_plausible_where_t_loses_it(n, runs, run):
+    run = run(runs)
+    row = studies.selection(shifts.tie(shifts.gaussian(0, 0.75)), n, run)
+    assert keeps(0.94, row, "iwstats", run)
+    assert n < 1000 or not keeps(0.94, row, "t", run)
+
+
+def test_a_large_sample_discards_as_much_as_a_t_test(run):
+    """The ratio is 0.8, and 1.5 lies dozens of standard errors above it."""
+    row = studies.selection(shifts.fine_ladder(shifts.gaussian(0, 0.75)), 4000, run(30))
+    assert row["methods"]["iwstats"]["width"] < 1.5
+
+
+@pytest.mark.parametrize("bounds", [None, (0, 1)])
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize("has_target", [False, True])
+def test_the_study_measures_the_intervals_that_users_get(has_target, exact, bounds, run):
+    data = draw(shifts.gaussian(0.3, 0.8).replace(loss="zero_one"), 64, 5, rng=run(1).seed)
+    target = 1.3 * data.weights[::-1] if has_target else None
+    study = methods.ours(data.loss, data.weights, bounds, target, exact)
+    for line, limits in enumerate(np.transpose(study)):
+        found = diagnose(
+            data.loss[line],
+            data.weights[line],
+            target_weights=target[line] if has_target else None,
+            exact_weights=exact,
+            bounds=bounds,
+        )
+        assert limits == pytest.approx(found.interval, rel=1e-5)
