@@ -8,7 +8,7 @@ from hypothesis import assume, example, given
 from hypothesis import strategies as st
 from scipy import stats
 
-from iwstats import Problem, estimators, theory
+from iwstats import Population, Problem, estimators, theory
 from iwstats.testing import check_distribution, check_skewness, check_unbiased, check_variance
 from iwstats.testing.strategies import (
     gaussian_problems,
@@ -144,6 +144,14 @@ EACH_MOMENT = pytest.mark.parametrize(
 )
 
 
+def settled_outcome(check, problem, n, **options):
+    """Sampling is boosted toward the plain estimator's mass, and on a few problems that is not
+    where the self-normalised one has its own. Those do not count as examples."""
+    verdict = check(estimators.self_normalized, problem, n, max_repetitions=40_000_000, **options)
+    assume(verdict.outcome != "inconclusive" or problem is PAPER)
+    return verdict.outcome
+
+
 @EACH_MOMENT
 @monte_carlo(examples=10)
 @given(problem=ONE_DIMENSION, n=SKEW_SIZES)
@@ -152,7 +160,7 @@ EACH_MOMENT = pytest.mark.parametrize(
 def test_the_self_normalized_moments_match_the_formulas(budget, moment, check, error, problem, n):
     expected = getattr(theory.moments(problem, n, estimator="self_normalized"), moment)
     assume(math.isfinite(expected))
-    assert check(estimators.self_normalized, problem, n, expected=expected, **budget(problem, n))
+    assert settled_outcome(check, problem, n, expected=expected, **budget(problem, n)) == "pass"
 
 
 @EACH_MOMENT
@@ -161,9 +169,11 @@ def test_the_self_normalized_moments_match_the_formulas(budget, moment, check, e
 @example(problem=PAPER, n=2, side=1)
 def test_a_self_normalized_moment_that_is_off_fails(budget, moment, check, error, problem, n, side):
     exact = theory.moments(problem, n, estimator="self_normalized")
-    wrong = (1 + side * error) * getattr(exact, moment)
-    assume(is_resolved(exact) and math.isfinite(wrong))
-    assume(moment != "mean" or exact.mean**2 > exact.variance / 100)  # losses can cancel
+    right = getattr(exact, moment)
+    size = abs(right)
+    if moment == "mean" and isinstance(problem, Population):  # whose losses can cancel
+        size = max(size, abs(problem.loss).mean())
+    assume(math.isfinite(right) and is_resolved(exact))
     assume(moment != "skewness" or abs(exact.skewness) * n**0.5 >= 0.5)
-    verdict = check(estimators.self_normalized, problem, n, expected=wrong, **budget(problem, n))
-    assert verdict.outcome == "fail"
+    wrong = right + side * error * size
+    assert settled_outcome(check, problem, n, expected=wrong, **budget(problem, n)) == "fail"

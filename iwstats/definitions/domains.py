@@ -180,7 +180,7 @@ def check_overlap(source: Domain, target: Domain) -> None:
     source_logs, target_logs = (d.logpdf(x) + math.log(d.bulk[1]) for d in (source, target))
 
     def is_between(held: Flags) -> Flags:
-        return (x[held].min(initial=np.inf) < x) & (x < x[held].max(initial=-np.inf))
+        return np.asarray((x[held].min(initial=np.inf) < x) & (x < x[held].max(initial=-np.inf)))
 
     # A density that underflows or rounds to zero in its tails has no gap there.
     in_source_bulk = is_between(source_logs > _LOG_FAINT) & (target_logs > -np.inf)

@@ -8,28 +8,22 @@ each moment of the estimate about a centre c is one integral over u = ln t, of p
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from iwstats.arrays import Floats
 from iwstats.definitions.problem import UndecidedError
-from iwstats.theory.quadrature import GAUSS, LOBATTO, around, halves, log_sum, panels
-from iwstats.theory.term import Moments, Nodes, Points, Term, Terms
+from iwstats.theory.quadrature import GAUSS, LOBATTO, halves, log_sum, panels
+from iwstats.theory.sketch import WINDOW, PowerTail, Sketch, finite_orders, sums_from
+from iwstats.theory.term import Moments, Nodes, Points, Terms
 
 # If every weight is zero the estimate is undefined. A chance under this is left out of account.
 _NEVER = 1e-15
-# The values of ln(t w) outside which exp(-t w) is 1 or 0.
-_WINDOW = (-30.0, 4.5)
 _TOLERANCE = 1e-8  # of one panel in u, relative to the moment
-_NEGLIGIBLE = 1e-11  # the share of a moment that may lie outside the range of u
 _MOST_PANELS = 2_000
 # A variance under this share of the mean square about the centre has lost too many digits.
 _OFF_CENTRE, _MOST_CENTRES = 0.1, 4
 _UNDERFLOWS = 1e-300
-# The range of ln ℓ is cut into bands. Two are read, clear of the bulk and of the nodes' end.
-_BANDS, _READ_BANDS = 6, (3, 4)
-_LEAST_FALL, _MOST_LEFT_OUT = 0.05, 1e-7
 _LOG_LARGEST = 600  # only nodes of no weight pass this, where the source lacks a moment
 _POWERS = np.arange(4.0)[:, None]
 # Many nodes are gathered on a grid in ln w, by interpolation that is right to about 1e-10.
@@ -46,89 +40,19 @@ def self_normalized_moments(terms: Terms, n: int) -> Moments:
         return terms.unweighted.moments(1)
     if np.ptp(nodes.loss) == 0:
         return Moments(float(nodes.loss[0]), 0.0, math.nan)
-    sketch = _Sketch(nodes, n)
-    orders = _finite_orders(sketch, terms.unweighted)
+    sketch = Sketch(nodes, n)
+    orders, tail = finite_orders(sketch, terms.unweighted)
     if not orders:
         return Moments(math.inf, math.nan, math.nan)
-    mean, variance, skewness = _finite_moments(terms.points, sketch, orders)
+    mean, variance, skewness = _finite_moments(terms.points, sketch, orders, tail)
     if orders == 1:
         return Moments(mean, math.inf, math.nan)
     return Moments(mean, variance, skewness if orders == 3 else math.inf)
 
 
-@dataclass(frozen=True, eq=False)
-class _Sketch:
-    """Each node's rough part in each moment, taking Σ w to be the largest weight."""
-
-    nodes: Nodes
-    n: int
-
-    def log_parts(self, order: int, loss: Floats | float) -> Floats:
-        """ln of n · mass · E (|loss| w / largest w)^order."""
-        log_weight = self.nodes.log_weight
-        log_under, log_at = self._largest_other
-        beaten = np.logaddexp.accumulate((log_at - order * log_weight)[::-1])[::-1]
-        log_share = np.logaddexp(log_under, order * log_weight + np.append(beaten[1:], -np.inf))
-        log_size = log_share + order * np.log(np.abs(loss))
-        return np.asarray(math.log(self.n) + self.nodes.log_mass + log_size)
-
-    def size(self, order: int, loss: Floats | float) -> float:
-        return float(np.exp(log_sum(self.log_parts(order, loss)) / order))
-
-    def breaks(self, orders: int) -> Floats:
-        """Ends of panels in u. They widen away from the place where t Σ w is about 1."""
-        log_weight, low, high = self.nodes.log_weight, math.inf, -math.inf
-        for order, loss in (1, 1.0), (1, self.nodes.loss), (orders, self.nodes.loss):
-            parts = self.log_parts(order, loss)
-            kept = log_weight[parts >= parts.max() + math.log(_NEGLIGIBLE / len(parts))]
-            low, high = min(low, -kept[-1]), max(high, -kept[0])
-        low, high = low - math.log(self.n) + _WINDOW[0], high + _WINDOW[1]
-        usual = self.log_parts(1, 1.0)
-        median = np.searchsorted(np.logaddexp.accumulate(usual), log_sum(usual) - math.log(2))
-        # Σ w is about that weight times the number of points that share the sum.
-        centre = -log_weight[median] - max(float(log_sum(usual)), 0)
-        steps = 2.0 ** np.arange(1, math.log2(high - low) + 1)
-        return np.unique(around(np.array([centre]), steps).clip(low, high))
-
-    @cached_property
-    def _largest_other(self) -> tuple[Floats, Floats]:
-        """The log chances that the largest of the other weights is at most, and is, a node's."""
-        log_mass = self.nodes.log_mass
-        log_cdf = np.logaddexp.accumulate(np.append(np.log(self.nodes.weightless), log_mass))[1:]
-        over = _sums_from(np.exp(log_mass))[1:]
-        log_cdf = np.where(over < 0.5, np.log1p(-over), log_cdf)
-        log_share = np.minimum(log_mass - log_cdf, 0)
-        none_here = (self.n - 1) * np.log1p(-np.exp(log_share))
-        log_under = (self.n - 1) * log_cdf
-        return log_under, log_under + np.log(-np.expm1(none_here))
-
-
-def _finite_orders(sketch: _Sketch, unweighted: Term) -> int:
-    """How many of the first three moments are finite.
-
-    The estimate is at most the largest loss, so it has every moment that the loss has in the
-    source. It has more where large losses have small weights.
-    """
-    log_loss = np.log(np.abs(sketch.nodes.loss))
-    for order in 1, 2, 3:
-        if unweighted.has_moment(order + 1):
-            continue
-        # The loss has a power tail, so equal bands of its logarithm hold a geometric series.
-        parts = sketch.log_parts(order, sketch.nodes.loss)
-        usual = log_loss[np.where(log_loss > -np.inf, sketch.nodes.log_mass, -np.inf).argmax()]
-        band = np.ceil(_BANDS * (log_loss - usual) / (log_loss.max() - usual))
-        near, far = (float(log_sum(np.where(band == k, parts, -np.inf))) for k in _READ_BANDS)
-        if far > near - _LEAST_FALL and not unweighted.has_moment(order):
-            return order - 1
-        past_the_nodes = far + (_BANDS + 1 - _READ_BANDS[1]) * min(far - near, 0)
-        if past_the_nodes > log_sum(parts) + math.log(_MOST_LEFT_OUT):
-            raise UndecidedError(
-                "a self-normalised moment cannot be decided: it lies past the densities' range"
-            )
-    return 3
-
-
-def _finite_moments(points: Points, sketch: _Sketch, orders: int) -> tuple[float, float, float]:
+def _finite_moments(
+    points: Points, sketch: Sketch, orders: int, tail: PowerTail | None
+) -> tuple[float, float, float]:
     loss = sketch.nodes.loss
     parts = sketch.log_parts(1, 1.0)
     shares = np.exp(parts - log_sum(parts))
@@ -139,7 +63,7 @@ def _finite_moments(points: Points, sketch: _Sketch, orders: int) -> tuple[float
         return 0.0, 0.0, math.nan
     for _ in range(_MOST_CENTRES):
         unit = sketch.size(orders, loss - centre) or 1.0
-        integrand = _Integrand(points, sketch.n, centre, unit, orders)
+        integrand = _Integrand(points, sketch.n, centre, unit, orders, tail)
         m1, m2, m3 = _integrate(integrand, breaks, mean_size / unit)
         centre += unit * m1
         variance = m2 - m1 * m1
@@ -160,10 +84,13 @@ class _Integrand:
     centre: float
     unit: float
     orders: int
+    tail: PowerTail | None
 
     def __call__(self, u: Floats) -> tuple[Floats, Floats]:
         """The four densities, and the integral of the first from u on."""
         nodes = self.points.nodes(near=np.sort(-u.ravel()))
+        if self.tail:
+            nodes = self.tail.folded(nodes)
         log_a0, (plain, a1, a2, a3) = self._transforms(nodes, u.ravel())
         n = float(self.n)
 
@@ -194,14 +121,14 @@ class _Integrand:
         table[1::2] *= np.sign(gaps)
         log_weight, table = _gathered(nodes.log_weight, table)
         mass_under = nodes.weightless + np.append(0, table[0].cumsum())
-        mass_over = _sums_from(table[0])
+        mass_over = sums_from(table[0])
 
         powers = np.maximum(_POWERS, 1)
         log_a0, found = np.empty(len(u)), np.empty((4, len(u)))
         # As t falls the window moves up the nodes. Those under it only shrink by powers of t.
         under, passed, previous = np.zeros(4), 0, u.max()
         for i in np.argsort(-u):
-            start, stop = np.searchsorted(log_weight, np.subtract(_WINDOW, u[i]))
+            start, stop = np.searchsorted(log_weight, np.subtract(WINDOW, u[i]))
             under *= np.exp(powers[:, 0] * (u[i] - previous))
             newly = slice(passed, start)
             under += np.vecdot(table[:, newly], np.exp(powers * (log_weight[newly] + u[i])))
@@ -259,8 +186,3 @@ def _gathered(log_weight: Floats, table: Floats) -> tuple[Floats, Floats]:
         lagrange = math.prod((place - k) / (knot - k) for k in _STENCIL if k != knot)
         gathered[:, cells + knot] += np.add.reduceat(table * lagrange, starts, axis=1)
     return first + _GRID_STEP * np.arange(size), gathered
-
-
-def _sums_from(values: Floats) -> Floats:
-    """The sum from each index on, and then 0."""
-    return np.append(values[::-1].cumsum()[::-1], 0)

@@ -95,7 +95,9 @@ def test_repeating_every_row_changes_nothing(n):
 
 
 @pytest.mark.parametrize("n", [1, 7, 10**9])
-@pytest.mark.parametrize("domain", [stats.norm(3, 0.5), stats.t(7), stats.beta(0.5, 0.5)])
+@pytest.mark.parametrize(
+    "domain", [stats.norm(3, 0.5), stats.t(6.01), stats.lomax(4.01), stats.beta(0.5, 0.5)]
+)
 def test_with_no_shift_it_is_the_mean_loss(domain, n):
     problem = Problem(domain, domain)
     assert_close(moments(problem, n), astuple(theory.moments(problem, n, estimator="target")))
