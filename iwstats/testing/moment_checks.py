@@ -42,7 +42,7 @@ def check_unbiased(
         A `Problem` or a `Population`, and the size of a data set (at most 1e6).
     rtol, atol
         The tolerance is ``max(rtol * abs(expected), atol)``. Where losses of both signs cancel,
-        `rtol` applies to the mean size of the loss instead, so a risk of zero can be checked.
+        `rtol` applies to E|loss| - |risk| if that is larger, so a risk of zero can be checked.
     expected
         The value to hold the estimator against, instead of the formula's.
     n_target
@@ -177,7 +177,7 @@ def _check(
             value = float(getattr(theory.moments(trial.problem, trial.n), moment.name))
         if not math.isfinite(value):
             return _without_formula(moment, trial.problem, value)
-        size = abs(value) + (trial.cancelled if moment == MEAN else 0)
+        size = max(abs(value), trial.cancelled if moment == MEAN else 0)
         return MomentTest(trial, moment, value, max(rtol * size, atol)).run()
 
     # The replay line leaves out the default, which for the skewness is not 0.
