@@ -13,11 +13,12 @@ from iwstats.arrays import Floats
 
 NEGLIGIBLE = 1e-6  # the share of a moment that may lie out of reach
 # The wide distribution's shares. The ladder holds large weights, however rare they are.
-MOMENT_SHARE, LADDER_SHARE, TARGET_SHARE = 0.7, 0.2, 0.1
+MOMENT_SHARE, LADDER_SHARE, TARGET_SHARE, LOSS_SHARE = 0.7, 0.15, 0.075, 0.075
 LADDER_TOP = math.log(1e9)
 # A cell gets the square root of its share of a moment. That about doubles a Gaussian's variance
 # and halves a power tail's exponent, which bounds the statistic and suits other estimators too.
 TEMPER = 0.5
+_LARGEST_LOSS = 1e6  # a larger one counts as this, since the loss may have no variance
 _NEXT_ORDER_COSTS = 3.0  # times as many data sets, so it gets as many times the share
 
 
@@ -67,3 +68,15 @@ def following_moments(
     for order, share in order_shares(orders).items():
         wide += share * following(log_masses + order * log_deviations, temper)
     return wide
+
+
+def following_losses(log_masses: Floats, losses: Floats, temper: float = TEMPER) -> Floats:
+    """The part of the wide distribution that follows the variance of the loss under the source.
+
+    An estimator that normalises or ignores the weights feels a rare loss whatever its weight is.
+    `losses` has a few rows of the values that each cell takes.
+    """
+    losses = np.clip(losses, -_LARGEST_LOSS, _LARGEST_LOSS)
+    mean = (np.exp(log_masses) * losses.mean(axis=0)).sum() / np.exp(log_masses).sum()
+    log_squares = 2 * np.log(np.abs(losses - mean).max(axis=0))
+    return LOSS_SHARE * following(log_masses + log_squares, temper)

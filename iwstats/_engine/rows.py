@@ -40,6 +40,7 @@ class RowDrawer(Drawer):
         # Tempering would favour many small rows over the one that holds a moment.
         wide = proposal.following_moments(self.log_masses, terms, risk, orders, temper=1.0)
         wide += proposal.TARGET_SHARE / len(self.loss)
+        wide += proposal.following_losses(self.log_masses, self.loss[None], temper=1.0)
         # Each row gets the step in the log weight that leads up to it, shared among its ties.
         levels, level, ties = np.unique(self.weights, return_inverse=True, return_counts=True)
         steps = np.diff(np.log(np.maximum(levels, 1)), prepend=0)

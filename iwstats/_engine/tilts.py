@@ -38,7 +38,7 @@ class TiltCells(NamedTuple):
 def wide_distribution(
     form: Floats, loss: Loss, gain: float, orders: Sequence[int]
 ) -> list[TiltCells]:
-    """The tilt of power k for each moment, that of power 1 for the target, and the ladder's."""
+    """The tilt of power k for each moment, those of the target and the source, and the ladder's."""
 
     tabulated = partial(_tabulated, form, loss, gain)
     # Where the weights hardly vary, the target's cells also hold each central moment of the loss.
@@ -54,6 +54,9 @@ def wide_distribution(
             parts.append(tabulated(order, [order], order))
         own = parts[-1] if order > 1 else target
         own.wide[:] += share / 2 * proposal.following(Integrand(0, order).of(own.cells))
+    source = tabulated(0, [0], None)
+    source.wide[:] = proposal.following_losses(source.cells.log_mass, source.cells.node_loss)
+    parts.append(source)
     for power in filter(None, (_power_for(form, rung * proposal.LADDER_TOP) for rung in _RUNGS)):
         rung = tabulated(power, [0], None)
         rung.wide[:] = (

@@ -89,6 +89,7 @@ class UnivariateDrawer(Drawer):
         mean = np.exp(cells.log_mass + np.log(terms[MIDDLE])).sum()
         wide = proposal.following_moments(cells.log_mass, terms, mean, orders)
         wide += proposal.TARGET_SHARE * proposal.following(TARGET.of(cells))
+        wide += proposal.following_losses(cells.log_mass, cells.node_loss)
         is_likely_label = cells.label * self.line.slope * (cells.left + cells.right) >= 0
         steps = tabulation.ladder_steps(cells.node_log_weight) * is_likely_label
         wide += proposal.LADDER_SHARE * proposal.normalized(steps)

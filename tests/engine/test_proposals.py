@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from iwstats import Population, Problem, estimators, testing
+from iwstats import Population, Problem, estimators, testing, theory
 from iwstats._engine.proposal import OutOfReach
 from iwstats._engine.sampler import Sampler
 
@@ -64,6 +64,19 @@ def test_moments_that_rest_on_rare_labels_are_reached(problem, budget):
     for check, rtol in ((testing.check_unbiased, 0.02), (testing.check_variance, 0.1)):
         assert check(estimators.weighted, problem, 8, rtol=rtol, **budget(problem, rtol))
         assert check(too_large, problem, 8, rtol=rtol, **budget(problem, -rtol)).outcome == "fail"
+
+
+@pytest.mark.monte_carlo
+@pytest.mark.parametrize("d", [1, 2])
+def test_a_loss_that_is_rare_under_the_source_and_has_no_weight_is_reached(d, budget):
+    source = stats.multivariate_normal([3.0] * d, 0.3)
+    problem = Problem(source, stats.multivariate_normal([3.5] * d, 0.05), 1.0, "zero_one", 3.0)
+    exact = theory.moments(problem, 4, estimator="unweighted").variance
+    for expected, outcome in ((exact, "pass"), (1.2 * exact, "fail")):
+        options = {"expected": expected, "rtol": 0.1, **budget(d, outcome)}
+        assert (
+            testing.check_variance(estimators.unweighted, problem, 4, **options).outcome == outcome
+        )
 
 
 @pytest.mark.parametrize(
