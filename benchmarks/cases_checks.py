@@ -22,7 +22,7 @@ def by_dot(loss, weights, axis=-1):
 
 
 def boosted_blocks(n, repetitions):
-    """Losses, weights and likelihood ratios of the paper's problem, in blocks that fit the cache."""
+    """Losses, weights and likelihood ratios of the paper's problem, in cache-sized blocks."""
     rng, share, rows = np.random.Generator(np.random.SFC64(0)), 1 / (n + 1), 2**15 // n
     for _ in range(0, repetitions, rows):
         x = rng.standard_normal((rows, n)) * np.where(rng.random((rows, n)) < share, WIDE, 0.75)

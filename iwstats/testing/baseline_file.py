@@ -107,7 +107,7 @@ def spell(estimator: str, dtype: str, entries: list[Entry]) -> str:
 
 
 def _spell_entry(entry: Entry) -> str:
-    result = msgspec.structs.asdict(entry) | {"noise": entry.noise or None}
+    result: dict[str, Any] = msgspec.structs.asdict(entry) | {"noise": entry.noise or None}
     result = {name: value for name, value in result.items() if value is not None}
     # JSON has no NaN and no infinity, so they are written as strings.
     inputs = {
