@@ -27,7 +27,7 @@ from suite import monte_carlo
 
 CLOSED_FORMS = [weighted, unweighted, self_normalized, truncated, control_variate]
 each_closed_form = pytest.mark.parametrize("estimator", CLOSED_FORMS)
-each_estimator = pytest.mark.parametrize("estimator", [*CLOSED_FORMS, pareto_smoothed])
+each_estimator = pytest.mark.parametrize("estimator", [ours.function for ours in OURS.values()])
 SMOOTHED_SIZES = sample_sizes(25, 64)
 DATA = data_sets(sample_sizes(1, 9) | SMOOTHED_SIZES)
 # These scale without rounding, so they make and break no ties.

@@ -59,8 +59,8 @@ class Proposal(NamedTuple):
         For each tilt, (a, b) such that the label is +1 where aim · ξ > a + b · score.
     powers, edges, heights
         The proposal's density over the source's is the sum over k of
-        exp(powers[k] · ln w + heights[k, 2i + (label > 0)]), where i edges lie at or under the score.
-        A last edge is infinite.
+        exp(powers[k] · ln w + heights[k, 2i + (label > 0)]), where i edges lie at or under the
+        score. A last edge is infinite.
     guide, guide_start, guide_step
         For each step of an even grid, a number of edges that surely lie under it.
     """

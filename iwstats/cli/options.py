@@ -103,7 +103,7 @@ _LINEAR_OPTIONS = {
     **_option("target", "CALL", "Any SciPy target, such as 'multivariate_normal([0, 0], [1, 2])'."),
     **_option("theta", "NUMBERS", "The classifier, such as 0.2 or [0.2, 0.1].  [default: 0.2821]"),
     **_option("slope", "NUMBERS", "How sharply x decides the label, likewise.  [default: 1]"),
-    **_option("loss", "NAME", "squared, zero_one, hinge or logistic.  [default: squared]"),
+    **_option("loss", "NAME", "A loss, such as zero_one, hinge or logistic.  [default: squared]"),
 }
 _POPULATION_OPTIONS = {
     **_option(

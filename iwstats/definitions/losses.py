@@ -7,12 +7,15 @@ witness the other. To add a loss, write the two functions and give it a row in `
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from iwstats.arrays import Floats
 
 LABELS = np.array([1.0, -1.0])
+# At so large a margin, a power of it adds nothing to these digits of ln(loss) / margin.
+_FAR, _SLOPE_DIGITS = 2.0**100, 15
 
 
 @dataclass(frozen=True)
@@ -41,11 +44,6 @@ class Loss:
         The margins at which it jumps, bends sharply or touches zero.
     unit
         The loss at a margin of zero. Dividing by it keeps the digits of a loss that barely varies.
-    decay
-        On confident right answers the loss goes as exp(-decay · m), times a power of m at most.
-        It is inf for a loss that is zero past some margin.
-    growth
-        On confident wrong answers it goes as exp(growth · |m|), times a power of m at most.
     polynomial
         Its coefficients in the margin, the constant first, if it is a polynomial.
     gaussian_risk
@@ -55,12 +53,27 @@ class Loss:
     name: str
     of_margin: Callable[[Floats], Floats]
     log_of_margin: Callable[[Floats], Floats]
-    kinks: tuple[float, ...] = ()
+    kinks: tuple[float, ...]
     unit: float = 1.0
-    decay: float = 0.0
-    growth: float = 0.0
     polynomial: tuple[float, ...] = ()
     gaussian_risk: Callable[[Score], float] | None = None
+
+    @cached_property
+    def decay(self) -> float:
+        """On confident right answers the loss goes as exp(-decay · m), times a power of m at most.
+
+        It is inf for a loss that is zero past some margin.
+        """
+        return 0.0 - self._far_slope(_FAR)
+
+    @cached_property
+    def growth(self) -> float:
+        """On confident wrong answers it goes as exp(growth · |m|), times a power of m at most."""
+        return self._far_slope(-_FAR)
+
+    def _far_slope(self, margin: float) -> float:
+        with np.errstate(all="ignore"):
+            return round(float(self.log_of_margin(np.array([margin]))[0]) / _FAR, _SLOPE_DIGITS)
 
     @property
     def turns(self) -> Floats:
@@ -113,7 +126,7 @@ def _log_logistic(margin: Floats) -> Floats:
 
 
 # Leaves the weight alone as the term.
-NO_LOSS = Loss("constant", np.ones_like, np.zeros_like)
+NO_LOSS = Loss("constant", np.ones_like, np.zeros_like, kinks=())
 
 LOSSES = {
     loss.name: loss
@@ -126,8 +139,8 @@ LOSSES = {
             polynomial=(1.0, -2.0, 1.0),
             gaussian_risk=_squared_risk,
         ),
-        Loss("zero_one", _zero_one, _log_zero_one, kinks=(0.0,), decay=math.inf),
-        Loss("hinge", _hinge, _log_hinge, kinks=(1.0,), decay=math.inf),
-        Loss("logistic", _logistic, _log_logistic, unit=math.log(2), decay=1.0),
+        Loss("zero_one", _zero_one, _log_zero_one, kinks=(0.0,)),
+        Loss("hinge", _hinge, _log_hinge, kinks=(1.0,)),
+        Loss("logistic", _logistic, _log_logistic, kinks=(), unit=math.log(2)),
     )
 }

@@ -52,7 +52,7 @@ def test_the_rule(text, in_general, somewhere):
         ("majority-underestimate", "not the majority at n = 2, 4, 8, 16, 32 or 64."),
         ("body-twice-tail", "holds 0.82 times as many"),
         ("skew-fades", "at none of the 5 steps in n. It is 45.0% at n = 2"),
-        ("other-losses", "do not carry over with zero_one, hinge or logistic loss."),
+        ("other-losses", "do not carry over with zero_one, hinge"),
         ("non-gaussian", "not the majority at every size for Laplace"),
     ],
 )

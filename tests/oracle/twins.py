@@ -6,12 +6,9 @@ Data sets lie along the last axis. Nothing is validated, and nothing guards agai
 import numpy as np
 from scipy import special, stats
 
-LOSSES = {
-    "squared": lambda margin: (1 - margin) ** 2,
-    "zero_one": lambda margin: 1.0 * (margin <= 0),
-    "hinge": lambda margin: np.maximum(1 - margin, 0),
-    "logistic": lambda margin: np.logaddexp(0, -margin),
-}
+import quadrature
+
+LOSSES = {name: np.vectorize(loss, [float]) for name, loss in quadrature.LOSSES.items()}
 
 
 def weighted(loss, weights):

@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 from iwstats import Problem
+from iwstats.definitions.losses import LOSSES
 from iwstats.definitions.problem import as_problem
 
 PLANE = stats.multivariate_normal([0, 1], [[2, 0.5], [0.5, 1]])
@@ -70,7 +71,7 @@ def unsupported(target):
     ("changes", "message"),
     [
         ({"source": PLANE}, "source and target must have the same dimension, not 2 and 1"),
-        ({"loss": "l2"}, "loss must be one of squared, zero_one, hinge, logistic, not 'l2'"),
+        ({"loss": "l2"}, f"loss must be one of {', '.join(LOSSES)}, not 'l2'"),
         ({"theta": math.nan}, "theta must be finite, not nan"),
         ({"slope": [math.inf]}, "slope must be finite, not [inf]"),
         ({"slope": "1"}, "slope must hold real numbers, not str32 values"),

@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from iwstats import Population, Problem, estimators, simulate_selection, theory
+from iwstats.definitions.losses import LOSSES
 from iwstats.estimators.table import OURS
 from iwstats.simulation.selection import simulate_least_squares, simulate_selections
 
@@ -30,7 +31,7 @@ def test_the_grid_has_its_risks_and_each_choice_its_regret():
 
 
 @pytest.mark.monte_carlo
-@pytest.mark.parametrize("loss", ["squared", "zero_one", "hinge", "logistic"])
+@pytest.mark.parametrize("loss", LOSSES)
 def test_the_body_has_its_exact_share(loss):
     """False alarms: 1e-9 for each comparison, by Hoeffding's bound."""
     problem = Problem.paper(loss=loss)

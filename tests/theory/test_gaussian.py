@@ -80,6 +80,11 @@ def test_a_tiny_squared_risk_keeps_its_digits():
     assert theory.target_risk(Problem(domain, domain, theta=1, slope=50)) == close(1e-18)
 
 
+def vanishes(loss):
+    """Whether confident right answers cost nothing."""
+    return quadrature.LOSSES[loss](100.0) == 0
+
+
 @each_loss
 @pytest.mark.parametrize(
     ("theta", "slope", "thinning"),
@@ -87,7 +92,7 @@ def test_a_tiny_squared_risk_keeps_its_digits():
 )
 def test_the_tail_index_of_each_loss(theta, slope, thinning, loss):
     # The order at which k / 4 - (k - 1) / 2.25, plus the thinning of wrong labels, is zero.
-    thinning *= loss in ("zero_one", "hinge")
+    thinning *= vanishes(loss)
     index = (1 / 2.25 + thinning) / (1 / 2.25 - 1 / 4)
     problem = Problem(stats.norm(1, 1.5), stats.norm(-1, 2), theta, loss, slope)
     assert theory.tail_index(problem) == close(index, rel=1e-14)
@@ -149,7 +154,7 @@ def test_it_does_so_only_if_the_margin_outruns_the_shift(mean, theta, slope, fin
 
 @each_loss
 def test_moments_just_under_the_index(loss):
-    variance = 1 / 2 if loss in ("zero_one", "hinge") else 2 / 3
+    variance = 1 / 2 if vanishes(loss) else 2 / 3
     problem = narrow(sqrt(variance) + 1e-5, loss=loss)
     assert moments(problem) == close(quadrature.moments(problem, FAR))
 

@@ -48,7 +48,7 @@ def test_a_polynomial_is_its_loss(loss):
 @pytest.mark.parametrize(
     ("loss", "definition"),
     [
-        (Loss("new", lambda m: np.exp(-m), np.negative, decay=1, growth=1), lambda m: exp(-m)),
+        (Loss("new", lambda m: np.exp(-m), np.negative, kinks=()), lambda m: exp(-m)),
         (
             Loss("new", lambda m: np.abs(1 - m), lambda m: np.log(np.abs(1 - m)), kinks=(1.0,)),
             lambda m: abs(1 - m),

@@ -1,4 +1,4 @@
-"""The four losses, in the paper's example and over other spreads of the source."""
+"""Each loss, in the paper's example and over other spreads of the source."""
 
 from itertools import cycle
 
@@ -53,7 +53,7 @@ def draw(figure: Figure, findings: Findings) -> None:
 
 STUDY = Study(
     "losses",
-    "The four losses",
+    "Other losses",
     "The authors believe that their results hold for other losses, because the skew stems from the "
     "weights.",
     compute,
