@@ -9,6 +9,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats
 
 from iwstats.arrays import Floats
+from iwstats.definitions.losses import LOSSES
 from iwstats.problems.linear import Problem
 
 Numbers = st.SearchStrategy[float]
@@ -74,7 +75,7 @@ def gaussian(draw: st.DrawFn, finite_moments: int, losses: st.SearchStrategy[str
         return Problem(target, target, theta, loss, slope)
     narrowing = draw(_narrowings(finite_moments))
     # Where confident answers cost nothing and wrong ones thin out, the source may be narrower.
-    if narrowing > 0 and loss in ("zero_one", "hinge") and theta * slope > 0:
+    if narrowing > 0 and LOSSES[loss].decay == math.inf and theta * slope > 0:
         narrowing *= 1 + draw(decimals(0, 1)) * min(abs(slope) * std, 9) ** 2
     source = stats.norm(mean + std * draw(decimals(-2, 2)), std / math.sqrt(1 + narrowing))
     return Problem(source, target, theta, loss, slope)

@@ -6,16 +6,17 @@ import pytest
 from scipy import special, stats
 
 from iwstats import Population, Problem, estimators, theory
+from iwstats.estimators.table import OURS
 from iwstats.testing import Baseline, compare
 
 from suite import SEED
 
-WEIGHTED = "weighted", "self_normalized", "truncated", "control_variate", "pareto_smoothed"
+WEIGHTED = [name for name in OURS if name != "unweighted"]
 
 
 @functools.cache
 def recorded(name):
-    return Baseline.record(getattr(estimators, name))
+    return Baseline.record(OURS[name].function)
 
 
 def plain(loss, weights, axis=-1):
@@ -48,11 +49,11 @@ def capped(loss, weights):
 
 
 def reordered(name):
-    return lambda loss, weights: getattr(estimators, name)(loss[::-1], weights[::-1])
+    return lambda loss, weights: OURS[name].function(loss[::-1], weights[::-1])
 
 
 def relogged(name):
-    return lambda loss, weights: getattr(estimators, name)(loss, np.exp(np.log(weights)))
+    return lambda loss, weights: OURS[name].function(loss, np.exp(np.log(weights)))
 
 
 @pytest.mark.parametrize(
@@ -85,17 +86,17 @@ def test_rounding_is_no_change(name, refactored):
 @pytest.mark.parametrize("name", WEIGHTED)
 def test_clipping_is_a_change(name, cap):
     def clipped(loss, weights):
-        return getattr(estimators, name)(loss, np.minimum(weights, cap))
+        return OURS[name].function(loss, np.minimum(weights, cap))
 
     changes = compare(recorded(name), clipped).changes
     assert min(max(change.probe.weights) for change in changes) > cap
 
 
 @pytest.mark.parametrize("cap", [1e5, 1e8, 1e30])
-@pytest.mark.parametrize("name", [*WEIGHTED, "unweighted"])
+@pytest.mark.parametrize("name", OURS)
 def test_clipping_the_losses_is_a_change(name, cap):
     def clipped(loss, weights):
-        return getattr(estimators, name)(np.minimum(loss, cap), weights)
+        return OURS[name].function(np.minimum(loss, cap), weights)
 
     assert compare(recorded(name), clipped).outcome == "fail"
 
