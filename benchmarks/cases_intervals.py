@@ -70,5 +70,5 @@ CASES = [
     Case("`diagnose` with target rows, 1,000", partial(with_target_rows, 1000), 2, 0.25),
     Case("`diagnose` with target rows, 1e5", partial(with_target_rows, 100_000), 20, 0.25),
     Case("`diagnose`, 1e5 rows in groups of 10", with_groups, 2, 0.25),
-    Case("`select_model`, 10 models, 4,000 rows", choosing, 20),
+    Case("`select_model`, 10 models, 4,000 rows", choosing, 10),
 ]

@@ -102,10 +102,7 @@ def fitted_models(half: str, run: NextRun) -> Iterator[Row]:
 
 _INTERVALS = real_tables, simulated, mild, severe, guarantee, groups
 _SELECTION = ladders, ties, models, fitted_models
-STUDIES = {
-    study.__name__.replace("_", "-"): study
-    for study in (*_INTERVALS, *_SELECTION)
-}
+STUDIES = {study.__name__.replace("_", "-"): study for study in (*_INTERVALS, *_SELECTION)}
 
 
 def summary(rows: list[Row]) -> str:

@@ -45,7 +45,7 @@ def least_excesses(
         return -float(upper_quantile(-differences[None], weights[None], added, z)[0])
 
     least = np.zeros(count)
-    for each in np.delete(np.arange(count), best):
+    for each in set(range(count)) - {best}:
         least[each] = least_difference(each, best)
         if least[each] <= 0 and rivals[each] not in (best, each):
             least[each] = max(least[each], least_difference(each, rivals[each]))

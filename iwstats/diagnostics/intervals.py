@@ -139,7 +139,7 @@ class _SortedRows:
         rarity = np.take_along_axis(missed.rarity, self.order, axis=1)
         least = self.deviations[:, :1]
         beyond = trend.fit(self.deviations - least, self.weights, rarity).beyond
-        return np.maximum(distance, least[:, 0] + beyond)
+        return distance.clip(least[:, 0] + beyond)
 
 
 def _mean_of_the_extreme(values: Floats, weights: Floats, missed: Missed) -> Floats:

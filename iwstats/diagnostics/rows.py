@@ -41,7 +41,9 @@ class Rows:
     @cached_property
     def pooled_weights(self) -> Floats:
         """The weight of each independent unit, which is a group or else a row."""
-        return self.weights if self.groups is None else np.bincount(self._units, self.weights)
+        if self.groups is None:
+            return self.weights
+        return np.bincount(self._units, self.weights).astype(float)
 
     def pooled(self, loss: Floats) -> Floats:
         """The weighted mean loss of each independent unit, from a loss for every row."""

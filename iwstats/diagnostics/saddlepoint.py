@@ -38,7 +38,7 @@ def upper_quantile(values: Floats, weights: Floats, added: AddedRow, z: Floats |
 
     weights /= weights.max(axis=1, keepdims=True)
     shares = shapes * weights
-    centre = dot(shares, values) / shares.sum(axis=1)
+    centre: Floats = dot(shares, values) / shares.sum(axis=1)
     values -= centre[:, None]
     span = values.max(axis=1)
     # On the other lines the mean can only be the centre.

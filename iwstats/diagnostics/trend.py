@@ -35,7 +35,8 @@ def rarities(weights: Floats, sorted_target: Floats) -> Floats:
     lighter = np.array(
         [line.searchsorted(each) for line, each in zip(levels, weights, strict=True)]
     )
-    return -np.log1p(-lighter / _STEPS)
+    rarity: Floats = -np.log1p(-lighter / _STEPS)
+    return rarity
 
 
 def fit(heights: Floats, weights: Floats, rarity: Floats) -> Trend:
