@@ -14,8 +14,6 @@ from iwstats.diagnostics.result import Candidate, ModelSelection
 from iwstats.diagnostics.rows import check_confidence, check_loss, check_rows
 from iwstats.estimators.arguments import pack_one
 
-__all__ = ["ModelSelection", "select_model"]
-
 
 def select_model(
     losses: Any,
