@@ -62,6 +62,8 @@ class Cells(Spans):
         The coefficients of cubics in t, the constant first.
     node_log_weight, node_loss
         The exact values at the nodes.
+    pole, side
+        For a cell of a pole's cap, as in `poles.Cap`. Any other has a side of 0.
     """
 
     log_mass: Floats
@@ -70,6 +72,8 @@ class Cells(Spans):
     loss: Floats
     node_log_weight: Floats
     node_loss: Floats
+    pole: Floats
+    side: Floats
 
     def flatten(self, chosen: Flags) -> None:
         """Give the chosen cells their middle's weight and loss, and a uniform x."""
@@ -132,7 +136,9 @@ def fit(line: Line, spans: Spans, values: Values) -> tuple[Cells, Errors]:
     loss_cubic, loss_error = _follow(t, values.loss, loss, blur, _SMALLEST)
     weight_error = WEIGHT_ROOT * root_error - 4 * _ROUNDING * np.abs(values.log_source[MIDDLE])
 
-    log_mass = peak + np.log(integrals[-1]) + np.log(spans.width)
+    # Quadrature is no use on a steep cell. Only one that holds next to nothing stays steep.
+    log_height = np.where(drop <= STEEP, peak + np.log(integrals[-1]), log_density[MIDDLE])
+    log_mass = log_height + np.log(spans.width)
     cells = Cells(
         left=spans.left,
         right=spans.right,
@@ -143,6 +149,8 @@ def fit(line: Line, spans: Spans, values: Values) -> tuple[Cells, Errors]:
         loss=loss_cubic,
         node_log_weight=node_log_weight,
         node_loss=values.loss,
+        pole=np.zeros_like(log_mass),
+        side=np.zeros_like(log_mass),
     )
     return cells, Errors(place_error, np.maximum(weight_error, loss_error), drop)
 

@@ -70,8 +70,8 @@ class Ledger:
     def miss(self, log_masses: Floats) -> None:
         self._missed = np.logaddexp(self._missed, np.logaddexp.reduce(log_masses, axis=1))
 
-    def log_missed(self, integrand: Integrand) -> float:
-        return float(self._missed[self.integrands.index(integrand)])
+    def log_missed(self) -> dict[Integrand, float]:
+        return dict(zip(self.integrands, self._missed.tolist(), strict=True))
 
 
 def _mass_bounds(logs: Floats, spans: Spans) -> tuple[Floats, Floats]:

@@ -10,10 +10,9 @@ from iwstats._engine.columns import Columns
 from iwstats.arrays import Floats
 from iwstats.definitions.losses import Loss
 
-_FARTHEST = 1e150  # its square still fits in a float
-_NEAREST = 1e-300
+_FARTHEST = 1e300
 # Distances in powers of two: small steps at first, then strides, which are split where they matter.
-_STRIDES = np.exp2([*range(0, 64, 2), *range(64, 1000, 32)])
+STRIDES = np.exp2([*range(0, 64, 2), *range(64, 1000, 32)])
 
 
 @dataclass(frozen=True)
@@ -46,6 +45,8 @@ class Line:
         Points at which a density may vanish or blow up.
     support
         The source's ends.
+    gaps
+        Intervals that are left out.
     """
 
     log_source: Callable[[Floats], Floats]
@@ -59,14 +60,30 @@ class Line:
     intercept: float = 0.0
     poles: tuple[float, ...] = ()
     support: tuple[float, float] = (-np.inf, np.inf)
+    gaps: tuple[tuple[float, float], ...] = ()
+
+    @property
+    def narrowest(self) -> float:
+        """The least width of a cell. Floats lose their digits not far under it."""
+        return max(1e-300 * min(self.spread, 1), 1e-318)
+
+    def position(self, coordinate: Floats) -> Floats:
+        """The point x that the label and the loss see."""
+        return coordinate
 
     def log_weight_and_loss(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
         """Only these two of the values, since the label's probability costs the most."""
-        return _log_weight(*self._log_densities(x)), self.loss.of_margin(y * self.gain * x)
+        return _log_weight(*self._log_densities(x)), self.loss.of_margin(
+            y * self.gain * self.position(x)
+        )
 
     def values(self, x: Floats, y: Floats) -> Values:
-        log_label = special.log_ndtr(y * (self.intercept + self.slope * x))
-        return Values(*self._log_densities(x), log_label, self.loss.of_margin(y * self.gain * x))
+        log_label = special.log_ndtr(y * (self.intercept + self.slope * self.position(x)))
+        return Values(
+            *self._log_densities(x),
+            log_label,
+            self.loss.of_margin(y * self.gain * self.position(x)),
+        )
 
     def _log_densities(self, x: Floats) -> tuple[Floats, Floats]:
         source = _settled(self.log_source(x))
@@ -75,13 +92,13 @@ class Line:
 
     def edges(self) -> Floats:
         """The first cells' edges: out along both tails, and in towards each awkward point."""
-        outward = self.spread * _STRIDES
-        parts = [self.landmarks, self.centre - outward, self.centre + outward]
+        outward = self.spread * STRIDES
+        parts = [self.landmarks, self.centre - outward, self.centre + outward, np.ravel(self.gaps)]
         kinks = [
             side * kink / self.gain for kink in self.loss.kinks for side in (-1, 1) if self.gain
         ]
         for point in {*kinks, *self.poles}:
-            parts.append(self._towards(point, nearest=_NEAREST))
+            parts.append(self._towards(point, nearest=self.narrowest))
         if self.slope:
             parts.append(self._towards(-self.intercept / self.slope, nearest=1 / abs(self.slope)))
         edges = np.concatenate(parts)
@@ -89,7 +106,7 @@ class Line:
         return np.unique(np.clip(edges[np.isfinite(edges)], low, high))
 
     def _towards(self, point: float, nearest: float) -> Floats:
-        distances = max(self.spread, abs(point - self.centre)) / _STRIDES
+        distances = max(self.spread, abs(point - self.centre)) / STRIDES
         distances = distances[distances > max(nearest, 16 * np.spacing(abs(point)))]
         return np.concatenate([[point], point - distances, point + distances])
 

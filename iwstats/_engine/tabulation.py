@@ -24,25 +24,30 @@ _LOG_CUT = -44.0  # a smaller share of an integrand is under what a random word 
 _DEEPEST_LADDER = -1e8  # under this log density, rounding takes the weight's digits
 _MOST_PARTS = 32  # into which one round splits a cell
 _MOST_CELLS = 2**18  # beyond the first ones
-# A cell is not split once it is only this many roundings wide, or is near to subnormal numbers.
-_FEWEST_ROUNDINGS, _NARROWEST = 16, 1e-300
+_FEWEST_ROUNDINGS = 16  # a cell of this width is not split
 _LEAST_GAIN = 4  # halving a smooth cell gains 16, so a smaller gain than this has stalled
 _MOST_NOISE = 0.1  # the largest relative error that can pass for noise in a density
 
 
 @dataclass(frozen=True)
 class Table:
-    """The cells of a line, and the account of what they leave out."""
+    """The cells of a line, and the logarithm of each integrand's mass that they leave out."""
 
     cells: Cells
-    ledger: Ledger
+    log_missed: dict[Integrand, float]
+
+    @classmethod
+    def join(cls, parts: list["Table"]) -> "Table":
+        missed = np.logaddexp.reduce([list(part.log_missed.values()) for part in parts])
+        cells = Cells.join([part.cells for part in parts])
+        return cls(cells, dict(zip(parts[0].log_missed, missed, strict=True)))
 
     def reaches(self, integrand: Integrand, centre: float, ends: tuple[float, float]) -> bool:
         """Whether the cells hold all of the integrand, which lies between these ends."""
         cells = self.cells[self.cells.node_log_weight.max(axis=0) > -np.inf]
         log_masses = integrand.of(cells)
         allowed = np.logaddexp.reduce(log_masses) + np.log(proposal.NEGLIGIBLE)
-        if self.ledger.log_missed(integrand) > allowed or not len(log_masses):
+        if self.log_missed[integrand] > allowed or not len(log_masses):
             return False
         # In an endless tail it must have died away before the densities or the floats gave out.
         for end, edges in zip(ends, (-cells.left, cells.right), strict=True):
@@ -80,7 +85,9 @@ def tabulate(line: Line, integrands: Sequence[Integrand], *, ladder: bool = Fals
         errors.relative[_is_noise(errors, pending)] = 0
         parts = _parts_needed(errors, log_share)
         room -= parts[parts > 1].sum()
-        is_smallest = pending.width < np.maximum(_FEWEST_ROUNDINGS * pending.resolution, _NARROWEST)
+        is_smallest = pending.width < np.maximum(
+            _FEWEST_ROUNDINGS * pending.resolution, line.narrowest
+        )
         is_stuck = (parts > 1) & (is_smallest | (room < 0))
         cells.flatten(is_stuck)
 
@@ -94,14 +101,17 @@ def tabulate(line: Line, integrands: Sequence[Integrand], *, ladder: bool = Fals
         # A steep cell was given a uniform x, so its error says nothing of its parts'.
         error = np.where(errors.drop <= STEEP, errors.relative, np.inf)
         pending = _split(pending[~is_done], parts[~is_done], error[~is_done])
-    return Table(Cells.join(finished), ledger)
+    return Table(Cells.join(finished), ledger.log_missed())
 
 
 def _first_cells(line: Line) -> _Pending:
     edges = line.edges()
     left, right = np.tile(edges[:-1], 2), np.tile(edges[1:], 2)
     label = np.repeat([-1.0, 1.0], len(edges) - 1)
-    return _Pending(left, right, label, np.arange(len(left)), np.full(len(left), np.inf))
+    cells = _Pending(left, right, label, np.arange(len(left)), np.full(len(left), np.inf))
+    for low, high in line.gaps:
+        cells = cells[(cells.right <= low) | (high <= cells.left)]
+    return cells
 
 
 def _log_sizes(values: Values) -> Floats:

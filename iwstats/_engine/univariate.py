@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from iwstats._engine import fitting, proposal, tabulation
+from iwstats._engine import fitting, poles, proposal, tabulation
 from iwstats._engine.cells import CellUrn
 from iwstats._engine.drawer import Drawer, Urn
 from iwstats._engine.fitting import MIDDLE, Cells
@@ -20,7 +20,6 @@ from iwstats.definitions.losses import Loss
 
 _MOST_MISSING = 1e-6  # of the source's probability, beyond which its table is refused
 _COARSEST_FLOATS = 1e-3  # their spacing, in spreads of the source
-_BESIDE_A_POLE = 2.0**-20  # in spreads: nearer than this, rounding blurs a density
 
 
 class UnivariateDrawer(Drawer):
@@ -50,7 +49,7 @@ class UnivariateDrawer(Drawer):
 
     @cached_property
     def _direct(self) -> "LineUrn":
-        cells = tabulation.tabulate(self.line, [SOURCE]).cells
+        cells = self._tabulate([SOURCE]).cells
         return LineUrn(_as_probabilities(cells, self.source))
 
     @cached_property
@@ -76,11 +75,23 @@ class UnivariateDrawer(Drawer):
             return super().balanced()
         return RejectionUrn(source, target, self.line.loss, self.line.gain, self.line.slope)
 
+    @cached_property
+    def _caps(self) -> list[poles.Cap]:
+        return list(poles.caps(self.line, self.source, self.target_domain))
+
+    def _tabulate(self, integrands: list[Integrand], ladder: bool = False) -> tabulation.Table:
+        gaps = tuple((min(cap.pole, cap.end), max(cap.pole, cap.end)) for cap in self._caps)
+        parts = [tabulation.tabulate(replace(self.line, gaps=gaps), integrands, ladder=ladder)]
+        for cap in self._caps:
+            table = tabulation.tabulate(cap, integrands, ladder=ladder)
+            parts.append(replace(table, cells=cap.placed(table.cells)))
+        return tabulation.Table.join(parts)
+
     @np.errstate(all="ignore")
     def _tabulate_wide(self, orders: tuple[int, ...]) -> tuple[Cells, Floats]:
         """Cells that reach these moments, and the wide distribution on them."""
         moments = [Integrand(order, order) for order in orders]
-        table = tabulation.tabulate(self.line, [SOURCE, TARGET, *moments], ladder=True)
+        table = self._tabulate([SOURCE, TARGET, *moments], ladder=True)
         for order, moment in zip(orders, moments, strict=True):
             if not table.reaches(moment, self.target_domain.bulk[0], self.target_domain.support):
                 raise proposal.OutOfReach(order)
@@ -98,22 +109,21 @@ class UnivariateDrawer(Drawer):
 
 class LineUrn(CellUrn):
     def __init__(self, cells: Cells, wide: Floats | None = None, share: float = 0.0) -> None:
-        self.x, self.label = cells.x, cells.label
+        self.x, self.label, self.pole, self.side = cells.x, cells.label, cells.pole, cells.side
         super().__init__(np.vstack([cells.weight_root, cells.loss]).T, cells.log_mass, wide, share)
 
     def inputs(self, cell: Indices, t: Floats) -> tuple[Floats, Floats]:
-        return fitting.evaluate(self.x.take(cell, axis=1), t)[:, None], self.label[cell]
+        x = fitting.evaluate(self.x.take(cell, axis=1), t)
+        if self.side.any():
+            capped = np.flatnonzero(self.side[cell])
+            x[capped] = poles.beside(self.pole[cell[capped]], self.side[cell[capped]], x[capped])
+        return x[:, None], self.label[cell]
 
 
 @np.errstate(all="ignore")
 def _as_probabilities(cells: Cells, source: Domain) -> Cells:
     """The cells with masses that sum to 1, or an error if they were far from doing so."""
-    log_mass = cells.log_mass.copy()
-    if abs(np.exp(log_mass).sum() - 1) > tabulation.PROBABILITY_ERROR:
-        for pole in source.poles:
-            for side in (-1, 1):
-                _restore_beside_pole(log_mass, cells, source, pole, side)
-    total = np.exp(log_mass).sum()
+    total = np.exp(cells.log_mass).sum()
     centre, spread = source.bulk
     blur = np.spacing(abs(centre)) / spread
     if not (blur < _COARSEST_FLOATS and abs(total - 1) < _MOST_MISSING + blur):
@@ -121,22 +131,4 @@ def _as_probabilities(cells: Cells, source: Domain) -> Cells:
             f"problem cannot be sampled: over the points at which float64 can weigh it, "
             f"the density of {source.text} integrates to {total:.7g} and not to 1"
         )
-    return replace(cells, log_mass=log_mass - np.log(total))
-
-
-def _restore_beside_pole(
-    log_mass: Floats, cells: Cells, source: Domain, pole: float, side: int
-) -> None:
-    """Give the cells nearest to a pole the probability that lies too close to it for floats."""
-    near, far = np.sort(side * (np.array([cells.left, cells.right]) - pole), axis=0)
-    beside = (near >= 0) & (far <= _BESIDE_A_POLE * source.bulk[1])
-    if not beside.any():
-        return
-    # The stretch must end at an edge of every label that it has.
-    labels = np.unique(cells.label[beside])
-    length = max(set.intersection(*(set(far[beside & (cells.label == y)]) for y in labels)))
-    beside &= far <= length
-    edge = pole + side * length
-    missing = abs(source.cdf(edge) - source.cdf(pole)) - np.exp(log_mass[beside]).sum()
-    takers = beside & (near == near[beside].min()) if missing > 0 else beside
-    log_mass[takers] += np.log1p(missing / np.exp(log_mass[takers]).sum())
+    return replace(cells, log_mass=cells.log_mass - np.log(total))

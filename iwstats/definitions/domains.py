@@ -169,7 +169,8 @@ def as_domain(name: str, distribution: Any) -> Domain:
 def check_overlap(source: Domain, target: Domain) -> None:
     """Refuse a one-dimensional target that has mass where the source has none."""
     (low, high), (target_low, target_high) = source.support, target.support
-    if target_low < low or target_high > high:
+    # An end that is a sum, such as 0.1 + 0.2, may be off by a rounding.
+    if target_low < math.nextafter(low, -math.inf) or target_high > math.nextafter(high, math.inf):
         raise ValueError(
             f"target has mass on ({target_low:g}, {target_high:g}) but source only on "
             f"({low:g}, {high:g}), so no weights can correct the shift: widen the source"

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from iwstats._engine.drawer import Drawer
     from iwstats.theory.term import Term, Terms
 
+_HEAVY = 10.0  # a tail is heavy if twice the order rests on losses this many times as large
+
 
 class UndecidedError(ValueError):
     """The theory cannot tell whether a quantity exists, or cannot reach its stated accuracy."""
@@ -64,6 +66,24 @@ class ShiftProblem(ABC):
             return math.nan
         with np.errstate(over="ignore"):
             return float(np.exp(log_rarity))
+
+    def joint_rarity(self, order: int, n: int) -> float:
+        """If the loss is heavy-tailed, the moment of this order of the geometric mean of n losses
+        rests on data sets that lie far out as a whole, about one in this many. Otherwise it is 1.
+        """
+        power = order / n
+        try:
+            half, single, double = (
+                self.terms.unweighted.log_moment(k * power) for k in (0.5, 1, 2)
+            )
+        except UndecidedError:
+            return math.inf
+        # The logarithms of the losses that the moments of the orders `power` and twice that rest on.
+        nearer, farther = (single - half) / (power / 2), (double - single) / power
+        if double < math.inf and not farther - nearer > math.log(_HEAVY):
+            return 1.0
+        with np.errstate(over="ignore"):
+            return float(np.exp(n * (double - 2 * single))) if double < math.inf else math.inf
 
 
 def as_problem(problem: Any) -> ShiftProblem:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +26,9 @@ _LEAST_PROBED, _MOST_PROBED = 256, 2**15
 _CHEAP_POINTS, _RUN_TO_PROBE = 2**17, 16
 # A moment that rests on under one draw in _RARE needs a run that meets _SIGHTINGS such draws.
 _RARE, _SIGHTINGS = 100, 100
+# Far out in a heavy-tailed source, losses are large and weights small, or next to nothing.
+_LARGE_LOSS, _SMALL_WEIGHT, _VANISHED_WEIGHT = 1e6, 1e-9, 1e-200
+_MOST_ROWS_TRIED = 1024
 
 
 def boosted_within_reach(problem: ShiftProblem, n: int, highest: int) -> tuple[Sampler, list[int]]:
@@ -75,6 +78,16 @@ class Probe:
         estimates, *sizes, log_ratios = columns[:, np.isfinite(columns).all(axis=0)]
         return Tail(self.problem, estimates, log_ratios, dict(zip(YARDSTICKS, sizes, strict=True)))
 
+    def outlasts(self, function: EstimatorFunction, factor: float) -> bool:
+        """Whether the estimate of large losses stays large when every weight is this small."""
+        estimator = _Forgiving(function)
+        sampler = Sampler.direct(self.problem, min(self.n, _MOST_ROWS_TRIED))
+        samples = sampler.supplying(estimator.needs, self.n_target).samples
+        sample = next(samples(new_key(as_generator(0)), 0, 1))
+        steps = np.linspace(1, 2, sample.loss.size)[None]
+        (estimate,) = estimator(replace(sample, loss=_LARGE_LOSS * steps, weights=factor / steps))
+        return bool(abs(estimate) > _LARGE_LOSS / 2)
+
 
 class _Forgiving(Estimator):
     """Gives NaN where the estimator fails. Its user never asked for such extreme data sets."""
@@ -110,6 +123,7 @@ class Existence:
         self._record, self._probe, self._declared = record_of(function), probe, declared
         self._problem = probe.problem
         self._answers: dict[int, bool | None] = {}
+        self._outlasted: dict[float, bool] = {}
 
     @cached_property
     def _tail(self) -> Tail:
@@ -127,6 +141,11 @@ class Existence:
             return answer
         lower = self.has_moment(order - 1) if order > 1 else True
         answer = False if lower is False else self._tail.has_moment(order)
+        # The probe boosts about one row, so it never meets a data set whose rows are all far out.
+        least_loss_has_it = self._problem.loss_has_moment(order / self._probe.n)
+        if answer is not False and not least_loss_has_it and self._outlasts(_SMALL_WEIGHT):
+            is_certain = least_loss_has_it is False and self._outlasts(_VANISHED_WEIGHT)
+            answer = False if is_certain else None
         if answer is None or (answer and not lower):
             return True if order <= self._declared else None
         return answer
@@ -136,6 +155,7 @@ class Existence:
         if self.has_moment(order) is None or (order > 1 and not self.has_moment(order - 1)):
             return math.nan
         is_positive = order % 2 == 0 or self._record.has_moment(self._problem, order) is False
+        is_positive |= self._problem.loss_has_moment(order / self._probe.n) is False
         return math.inf if is_positive else math.inf * self._tail.sign
 
     def is_too_rare(self, order: int, repetitions: int) -> bool:
@@ -147,6 +167,21 @@ class Existence:
         else:
             one_in, draws = self._tail.rarity(order), repetitions
         return one_in > _RARE and draws < _SIGHTINGS * one_in
+
+    def needs_far_data_sets(self, order: int, repetitions: int) -> bool:
+        """Whether the moment rests on data sets whose rows all have large losses, and which a run
+        would miss. Boosting does not help, since it moves about one row of a data set."""
+        if self._record.follows_plain or not self._outlasts(_SMALL_WEIGHT):
+            return False
+        one_in = self._problem.joint_rarity(order, self._probe.n)
+        return one_in > _RARE and repetitions < _SIGHTINGS * one_in
+
+    def _outlasts(self, factor: float) -> bool:
+        """Whether it still follows the losses when all weights shrink by this factor, as one that
+        normalises or ignores the weights does."""
+        if factor not in self._outlasted:
+            self._outlasted[factor] = self._probe.outlasts(self._record.function, factor)
+        return self._outlasted[factor]
 
     def is_tamed(self, order: int, boosted_orders: Sequence[int]) -> bool:
         """Whether a finite moment's terms have a variance when these orders are boosted."""

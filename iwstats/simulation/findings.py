@@ -40,6 +40,11 @@ def findings(
     for order in MOMENTS:
         if not existence.has_moment(order):
             found[order] = _not_finite(existence, order)
+        elif existence.needs_far_data_sets(order, repetitions):
+            cause = (
+                "it rests on data sets whose losses are all large, which are too rare to sample."
+            )
+            found[order] = _without_error(order, cause)
         elif boosted_orders is None:
             found[order] = _sampled_directly(existence, order, repetitions)
         elif existence.is_tamed(order, boosted_orders):

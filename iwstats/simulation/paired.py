@@ -14,7 +14,6 @@ import numpy as np
 from iwstats._engine.tallies import ROUNDING, Frame
 from iwstats.arrays import Floats
 from iwstats.definitions.sample import Sample
-from iwstats.simulation.planning import under
 
 # Each figure, and the order of the moment that it needs. A share needs none.
 FIGURES = {"bias": 1, "std": 2, "rmse": 2, "skewness": 3, "underestimation_rate": 0}
@@ -44,6 +43,7 @@ class PairedReducer:
 
     frames: Sequence[Frame]
     risk: float
+    threshold: float  # an estimate under this is an underestimate
 
     def reduce(self, estimates: Sequence[Floats], sample: Sample) -> Sums:
         count = len(estimates[0])
@@ -53,7 +53,7 @@ class PairedReducer:
         with np.errstate(all="ignore"):
             for frame, values in zip(self.frames, estimates, strict=True):
                 terms = frame.terms(values, log_ratios)
-                terms[0] *= (values < under(self.risk)) - 0.5  # the row of likelihood ratios
+                terms[0] *= (values < self.threshold) - 0.5  # the row of likelihood ratios
                 first = terms if first is None else first
                 sums.append(terms.sum(axis=1))
                 own.append(np.vecdot(terms[:, None], terms))

@@ -1,5 +1,6 @@
 """The steps that every kind of run shares: its limits, its pilot, and collecting its chunks."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import closing
@@ -65,10 +66,14 @@ def try_out(sampler: Sampler, estimators: tuple[Estimator, ...]) -> None:
     Pipeline(sampler, estimators, Kept(), new_key(as_generator(0)), 2).total(Workers(1))
 
 
-def under(risk: float) -> float:
+def under(problem: ShiftProblem) -> float:
     """An estimate under this is an underestimate."""
     # An estimate can equal the risk exactly, as 0-1 loss does, and rounding must not tip it under.
-    return risk * (1 - SAME if risk > 0 else 1 + SAME)
+    risk = problem.risk()
+    if not math.isfinite(risk):
+        return risk
+    # Where losses of both signs cancel, the rounding is that of their sizes.
+    return risk - SAME * math.exp(problem.terms.target.log_moment(1))
 
 
 def pilot_frames(

@@ -138,7 +138,7 @@ class _Study:
         # A pilot can read a constant where losses are rare, and powers would then overflow.
         least = ROUNDING / 10 * abs(self.risk)
         frames = [frame._replace(scale=max(frame.scale, least)) for frame in frames]
-        reducer = PairedReducer(frames, self.risk)
+        reducer = PairedReducer(frames, self.risk, planning.under(self.problem))
         pipeline = Pipeline(sampler, stages, reducer, key, self.repetitions, gathers=True)
         return reducer.read(planning.collect(pipeline, self.workers, self.progress))
 

@@ -13,7 +13,7 @@ from iwstats._engine.pipeline import Pipeline
 from iwstats._engine.sampler import N_TARGET, Sampler
 from iwstats._engine.scheduling import Workers
 from iwstats._engine.streams import as_generator, new_key
-from iwstats._engine.tallies import MomentReducer, MomentTally
+from iwstats._engine.tallies import ROUNDING, MomentReducer, MomentTally
 from iwstats.arrays import Floats
 from iwstats.definitions.problem import ShiftProblem, as_problem
 from iwstats.simulation import planning
@@ -88,7 +88,7 @@ def simulate(
     frame = None
     if data.is_boosted:
         (frame,) = planning.pilot_frames(data, stages, new_key(generator), repetitions, team)
-    reducer = MomentReducer(planning.under(risk), keep, frame)
+    reducer = MomentReducer(planning.under(problem), keep, frame)
     kept = np.empty((2 if frame else 1, repetitions if keep else 0))
     pipeline = Pipeline(data, stages, reducer, key, repetitions, gathers=True)
     tally = planning.collect(pipeline, team, progress, _mover(kept) if keep else None)
@@ -96,6 +96,10 @@ def simulate(
 
     existence = Existence(estimator, Probe(problem, n, repetitions, n_target, team), declared)
     found = [*findings(existence, repetitions, boosted_orders).values(), Finding()]
+    if math.sqrt(sample.variance) <= ROUNDING * abs(sample.mean) < math.inf:
+        # The estimates differ by rounding alone, and a constant has no skewness.
+        sample = sample._replace(variance=0.0, skewness=math.nan)
+        errors = errors._replace(variance=math.nan, skewness=math.nan)
     if math.isnan(risk):
         note = "Theory cannot decide the target risk, so underestimates are not counted."
         found[-1] = Finding(math.nan, note)

@@ -89,7 +89,7 @@ def simulate_least_squares(
     """
     run = _Run.of(problem, n, repetitions, rng, Workers(workers))
     estimates, chosen = run.rows((Estimator(estimators.weighted),), _LeastSquares(problem.theta))
-    return chosen, estimates < planning.under(problem.risk())
+    return chosen, estimates < planning.under(problem)
 
 
 @dataclass(frozen=True)
@@ -144,7 +144,7 @@ class _Run:
         optimum = float(grid[order[regrets[order].argmin()]])
         search = _GridSearch(stages, problem.theta, LOSSES[problem.loss], grid[order])
         estimates, places = np.split(self.rows(stages, search, search.passes), 2)
-        in_body = estimates < planning.under(theory.target_risk(problem))
+        in_body = estimates < planning.under(problem)
         return [
             Selection(grid[best], regrets[best], body, grid, risks, optimum)
             for best, body in zip(order[places.astype(int)], in_body, strict=True)

@@ -13,13 +13,17 @@ from iwstats import estimators, theory, validation
 from iwstats._engine.calling import Estimator, EstimatorFunction
 from iwstats.arrays import Floats
 from iwstats.definitions.problem import ShiftProblem, as_problem
-from iwstats.testing.gaps import SAME, Cells, GapSums
+from iwstats.testing.gaps import Cells, GapSums
 from iwstats.testing.trial import PILOT, Settings, Trial
 from iwstats.testing.verdict import Verdict
 
 Cdf = Callable[..., Any]
 
 # A light boost still meets the large weights, and keeps the likelihood ratio under exp(0.2).
+# Estimates this close, relatively, are one value. That covers the sampler's error and float32's.
+_SAME = 1e-6
+# Terms that hardly vary are drawn more exactly, and are told apart down to the theory's own ties.
+_SAME_IN_SPREADS, _LEAST_SAME = 1e-3, 1e-10
 _STRENGTH = 0.2
 _CDF_ERROR = 1e-4  # allowed to a CDF that was itself computed numerically
 _LEAST_ATOL = 10 * _CDF_ERROR
@@ -106,8 +110,10 @@ def _sequential(trial: Trial, cdf: Cdf | None, atol: float) -> Verdict:
     count = int(_CELLS_AN_ATOL / atol)
     estimates, *_, log_ratios = trial.pilot(sampler, max(_PILOT_A_CELL * count, PILOT))
     # An estimate in which losses cancel is rounded as they are, however small it is itself.
-    tiny = max(trial.precision.underflow, SAME * trial.cancelled)
-    cells = Cells.around(estimates, log_ratios, count, tiny)
+    tiny = max(trial.precision.underflow, _SAME * trial.cancelled)
+    same = min(_SAME, _SAME_IN_SPREADS * trial.relative_spread / trial.n**0.5)
+    same = max(same, _LEAST_SAME, 8 * trial.precision.epsilon)
+    cells = Cells.around(estimates, log_ratios, count, same, tiny)
     sums = GapSums(cells, largest_ratio=float(np.exp(_STRENGTH)))
     if cdf is not None:
         # Where the CDF is steep, rounding an estimate moves it too.

@@ -9,8 +9,6 @@ from iwstats.arrays import Flags, Floats, Indices
 from iwstats.definitions.sample import Sample
 from iwstats.testing.trial import bernstein
 
-# Estimates this close, relatively, are one value. That covers the sampler's error and float32's.
-SAME = 1e-6
 _BOUNDS_A_CELL = 3  # two on the gap at its edge, and one on its mass
 
 
@@ -33,14 +31,17 @@ class Cells:
     is_wide: Flags
 
     @classmethod
-    def around(cls, estimates: Floats, log_ratios: Floats, count: int, tiny: float) -> "Cells":
-        """Edges a margin either side of `count` quantiles. No margin is under `tiny`.
+    def around(
+        cls, estimates: Floats, log_ratios: Floats, count: int, same: float, tiny: float
+    ) -> "Cells":
+        """Edges a margin either side of `count` quantiles. A margin is the share `same` of its
+        quantile, and at least `tiny`.
 
         An atom then has a narrow cell to itself, whichever way it was rounded.
         """
 
         def margins(points: Floats) -> Floats:
-            return np.maximum(SAME * np.abs(points), tiny)
+            return np.maximum(same * np.abs(points), tiny)
 
         def is_wide(edges: Floats) -> Flags:
             inner = np.diff(edges) > 3 * margins(edges[1:])  # an atom's cell has two margins

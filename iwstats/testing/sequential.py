@@ -3,11 +3,12 @@
 import math
 from contextlib import closing
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from iwstats._engine.tallies import Frame
+from iwstats._engine.tallies import ROUNDING, Frame
 from iwstats.simulation.existence import Existence, Probe
 from iwstats.testing.float32 import BEYOND_FLOAT32
 from iwstats.testing.intervals import MomentTerms, TermTally
@@ -16,6 +17,7 @@ from iwstats.testing.trial import PILOT, Trial
 from iwstats.testing.verdict import Outcome, Verdict
 
 _SAMPLER_ERROR = 1e-7  # relative, in a weight or a loss
+_SAMPLER_ERROR_IN_SPREADS = 1e-4  # its cubics follow a nearly constant term more closely
 _ULPS = 8  # the rounding of a mean, in units of the last place
 # Data sets on which a float32 estimator broke down may hide this much of the tolerance.
 _NEGLIGIBLE = 0.02
@@ -51,7 +53,8 @@ class MomentTest:
             frame = frame._replace(centre=expected)
         # No estimator earns a wider allowance by being far too large.
         size = float(np.fmin(abs(frame.centre), abs(trial.problem.risk())))
-        self.rounding = max(_SAMPLER_ERROR, _ULPS * trial.precision.epsilon) * size
+        sampler_error = min(_SAMPLER_ERROR, _SAMPLER_ERROR_IN_SPREADS * trial.relative_spread)
+        self.rounding = max(sampler_error, ROUNDING, _ULPS * trial.precision.epsilon) * size
         self.rounding += trial.precision.underflow
         self.slack = _slack(moment, expected, self.rounding)
         self.tolerance = max(tolerance, 2 * self.slack, FLOAT64.underflow)
@@ -84,6 +87,12 @@ class MomentTest:
         low, high = self.terms.interval(tally, self.false_alarm)
         if low - self.slack <= self.expected <= high + self.slack:
             return None
+        # Data sets that were never met would raise a mean or a variance, and may move a skewness
+        # either way.
+        may_be_short = self.expected > high or self.moment == SKEWNESS
+        if may_be_short and self._existence.needs_far_data_sets(self.moment.order, self.trial.used):
+            reason = f"the {name} may rest on data sets whose losses are all large and too rare"
+            return self._verdict("inconclusive", reason)
         reason = f"the {name} is too {'high' if self.expected < low else 'low'}"
         verdict = self._measured(self._verdict("fail", reason), tally)
         if verdict.observed is None or not self.expected:
@@ -103,16 +112,17 @@ class MomentTest:
         Where the moment may not exist, the data give neither a value nor a limit on its far side.
         """
         low, high = self.terms.interval(tally, self.false_alarm)
-        if verdict.outcome != "pass" and not self._exists():
+        if verdict.outcome != "pass" and not self._existence.has_moment(self.moment.order):
             low = low if self.expected < low else -math.inf
             high = high if self.expected > high else math.inf
         observed = self.terms.observed(tally) if math.isfinite(high - low) else None
         return replace(verdict, observed=observed, interval=(low, high))
 
-    def _exists(self) -> bool:
+    @cached_property
+    def _existence(self) -> Existence:
         trial = self.trial
         probe = Probe(trial.problem, trial.n, n_target=trial.n_target, workers=trial.workers)
-        return bool(Existence(trial.estimators[0].function, probe).has_moment(self.moment.order))
+        return Existence(trial.estimators[0].function, probe)
 
 
 def _slack(moment: Moment, expected: float, rounding: float) -> float:

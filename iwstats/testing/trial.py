@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -89,6 +90,16 @@ class Trial:
             return 0.0
         size = math.exp(self.problem.terms.target.log_moment(1))
         return 0.0 if math.isclose(size, risk) else size - risk
+
+    @cached_property
+    def relative_spread(self) -> float:
+        """The standard deviation of one term w ℓ over its mean, or inf if that is not known."""
+        try:
+            exact = self.problem.terms.weighted.moments(1)
+        except theory.UndecidedError:
+            return math.inf
+        is_known = exact.mean and math.isfinite(exact.variance)
+        return math.sqrt(exact.variance) / abs(exact.mean) if is_known else math.inf
 
     def sampler(self, order: int, *, strength: float = 1.0, strict: bool = True) -> Sampler:
         """Boosts the plain estimator's finite moments up to `order`.

@@ -51,7 +51,7 @@ class FiniteTerm(Term, Points):
         return True
 
     @np.errstate(all="ignore")
-    def log_moment(self, order: int) -> float:
+    def log_moment(self, order: float) -> float:
         return float(log_sum(np.log(self.probabilities) + order * np.log(np.abs(self.values))))
 
     def tail_index(self) -> float:

@@ -82,7 +82,7 @@ class GaussianTerm(PositiveTerm):
         taming = order * self.loss.decay * self._score.spread
         return bool(line and line.gain > 0 and below(abs(line.pull), taming))
 
-    def finite_log_moment(self, order: int) -> float:
+    def finite_log_moment(self, order: float) -> float:
         if order == 1 and self.loss.gaussian_risk:
             return math.log(self.loss.gaussian_risk(self._score) / self.unit)
         line = self._marginal(order)
@@ -188,7 +188,7 @@ class GaussianTerm(PositiveTerm):
             gain=(frame.slope[0] + frame.slope[1:] @ drifts) / noise,
         )
 
-    def _breaks(self, line: _Marginal, order: int) -> Floats:
+    def _breaks(self, line: _Marginal, order: float) -> Floats:
         """Ends of panels around every place where the integrand can peak or bend."""
         mean, spread = self._score.mean, self._score.spread
         # Where the loss is exponential it moves the peak.

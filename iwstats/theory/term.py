@@ -45,7 +45,7 @@ class Term(ABC):
         """Whether E[|w ℓ|^order] is finite."""
 
     @abstractmethod
-    def log_moment(self, order: int) -> float:
+    def log_moment(self, order: float) -> float:
         """ln E[|w ℓ|^order], or inf."""
 
     @abstractmethod
@@ -143,14 +143,14 @@ class PositiveTerm(Term):
         """The size in which the two methods below measure the term."""
 
     @abstractmethod
-    def finite_log_moment(self, order: int) -> float:
+    def finite_log_moment(self, order: float) -> float:
         """ln E[(term / unit)^order], for a moment that exists."""
 
     @abstractmethod
     def moments_about(self, log_mean: float) -> tuple[float, float, float]:
         """E D, E D² and E D³ for D = term / (unit · exp(log_mean)) - 1."""
 
-    def log_moment(self, order: int) -> float:
+    def log_moment(self, order: float) -> float:
         return self._log_in_units(order) + order * math.log(self.unit)
 
     @np.errstate(all="ignore")
@@ -170,7 +170,7 @@ class PositiveTerm(Term):
         return Moments(self.mean(), float(variance), float(skewness / math.sqrt(n)))
 
     @np.errstate(all="ignore")
-    def _log_in_units(self, order: int) -> float:
+    def _log_in_units(self, order: float) -> float:
         return self.finite_log_moment(order) if self.has_moment(order) else math.inf
 
     def _shape(self, log_mean: float) -> tuple[float, float]:

@@ -36,19 +36,22 @@ def tabulated(urn, t):
     """x, the weight and the loss at the places t of every cell, and each cell's probability."""
     root, loss = (evaluate(cubics, t) for cubics in np.split(urn.table.values.T, 2))
     probabilities = twins.alias_probabilities(urn.table.alias)[: len(urn.label)]
-    return evaluate(urn.x, t), root**WEIGHT_ROOT, loss, probabilities
+    cell, t = np.broadcast_arrays(np.arange(len(urn.label)), t)
+    x = urn.inputs(cell.ravel(), t.ravel())[0].reshape(t.shape)
+    return x, root**WEIGHT_ROOT, loss, probabilities
 
 
 @each_problem
 def test_weights_and_losses_are_those_of_the_point_in_every_cell(problem):
     urn = problem.drawer.direct()
     x, weights, loss, _ = tabulated(urn, PLACES)
+    is_resolved = np.abs(x) > 1e-299  # nearer to a pole, x stands for points that floats lack
 
     def is_close(values, function):
         # Beside a zero or a pole, the rounding of x itself is more than the relative error.
         exact = np.array([function(x * (1 + nudge)) for nudge in (-4e-15, 0, 4e-15)])
         allowed = 1e-7 * exact[1] + np.nan_to_num(np.ptp(exact, axis=0), nan=np.inf) + 1e-300
-        return (np.abs(values - exact[1]) <= allowed).all() and (values >= 0).all()
+        return (np.abs(values - exact[1]) <= allowed)[is_resolved].all() and (values >= 0).all()
 
     with np.errstate(invalid="ignore"):
         assert is_close(
@@ -63,14 +66,15 @@ def test_weights_and_losses_are_those_of_the_point_in_every_cell(problem):
 @each_problem
 def test_points_have_the_sources_distribution(problem):
     urn = problem.drawer.direct()
-    (left, right), *_, probabilities = tabulated(urn, np.array([[0.0], [1.0]]))
+    ends, *_, probabilities = tabulated(urn, np.array([[0.0], [1.0]]))
+    left, right = np.sort(ends, axis=0)
     tails = np.geomspace(1e-12, 0.5, 20)
     x = np.append(problem.source.ppf(tails), problem.source.isf(tails))[:, None]
     rows, inside = np.nonzero((left <= x) & (x < right))
     low, high = np.zeros(len(rows)), np.ones(len(rows))
     for _ in range(50):
         middle = (low + high) / 2
-        is_under = evaluate(urn.x[:, inside], middle) < x[rows, 0]
+        is_under = urn.inputs(inside, middle)[0][:, 0] < x[rows, 0]
         low, high = np.where(is_under, middle, low), np.where(is_under, high, middle)
     cdf = (right <= x) @ probabilities + np.bincount(rows, low * probabilities[inside], len(x))
     np.testing.assert_allclose(cdf, problem.source.cdf(x[:, 0]), rtol=0, atol=1e-9)
@@ -98,12 +102,35 @@ def test_a_boosted_table_holds_each_finite_moment(problem):
         assert moment == pytest.approx(central[k - 1], rel=1e-6, abs=1e-6 * exact.mean * (k == 1))
 
 
-def test_mass_nearer_to_a_pole_than_floats_go_is_kept():
-    # A fortieth of this source lies within one rounding of its upper end.
-    domain = stats.beta(0.1, 0.1)
-    urn = Problem(domain, domain).drawer.direct()
-    x, *_, probabilities = tabulated(urn, 0.5)
-    assert probabilities[x > 0.5].sum() == pytest.approx(0.5, abs=1e-4)
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [
+        (stats.gamma(0.03), stats.gamma(0.04)),
+        (stats.beta(0.01, 1), stats.beta(0.02, 1)),
+        (stats.weibull_min(0.03), stats.weibull_min(0.03)),
+        (stats.beta(1, 0.05), stats.beta(1, 0.1)),
+        (stats.gamma(0.05, 1), stats.gamma(0.1, 1)),
+        (stats.beta(0.1, 0.1, -3, 3), stats.beta(0.2, 0.3, -3, 3)),
+        (stats.gamma(0.873, -0.35, 1.96), stats.gamma(0.51, -0.35, 1.96)),
+    ],
+)
+def test_mass_nearer_to_a_pole_than_floats_go_keeps_its_weight(source, target):
+    problem = Problem(source, target, loss="zero_one")
+    nodes, shares = np.polynomial.legendre.leggauss(6)
+    for urn in (problem.drawer.direct(), problem.drawer.boosted([1, 2], 0.1)):
+        x, weights, _, probabilities = tabulated(urn, (nodes[:, None] + 1) / 2)
+        if urn.is_boosted:
+            probabilities = probabilities * np.exp(urn.table.log_ratios)
+        assert shares / 2 @ weights @ probabilities == pytest.approx(1, abs=1e-6)
+        assert (source.support()[0] < x).all()
+        assert (x < source.support()[1]).all()
+
+
+def test_a_source_of_any_scale_is_sampled():
+    for scale in (1e-300, 1e200):
+        data = draw(Problem(stats.norm(0, scale), stats.norm(0, 1.1 * scale), 1 / scale), 4, 50)
+        z = data.x / scale
+        np.testing.assert_allclose(data.weights, stats.norm.pdf(z, 0, 1.1) / NORMAL.pdf(z), 1e-7)
 
 
 def test_a_source_that_floats_cannot_hold_is_refused():
