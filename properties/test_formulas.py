@@ -22,6 +22,8 @@ from iwstats.testing.strategies import (
 from suite import DEEP, monte_carlo
 
 PAPER = Problem.paper()
+# Its CDF has a step that is too steep for the theory to decide.
+STEEP = Problem(stats.norm(23.81, 1.3927), stats.norm(26.69, 3), -0.38, "logistic", slope=0)
 ONE_DIMENSION = gaussian_problems() | non_gaussian_problems() | populations()
 SKEW_SIZES = sample_sizes(1, 16 if DEEP else 8)
 # The cost goes as 1 / rtol². The quick run's is just under the 1% that it has to catch.
@@ -84,6 +86,7 @@ def test_a_check_settles_where_the_largest_weights_have_almost_no_logistic_loss(
 @example(problem=PAPER, n=8)
 @example(problem=with_tail_index(1.5), n=4)
 @example(problem=Problem.paper(source=stats.norm(0, 1), loss="zero_one"), n=4)
+@example(problem=STEEP, n=2)
 def test_the_engine_draws_from_the_exact_distribution(budget, problem, n):
     assert check_distribution(estimators.weighted, problem, n, **budget(problem, n))
 
@@ -145,8 +148,7 @@ EACH_MOMENT = pytest.mark.parametrize(
 
 
 def settled_outcome(check, problem, n, **options):
-    """Sampling is boosted toward the plain estimator's mass, and on a few problems that is not
-    where the self-normalised one has its own. Those do not count as examples."""
+    """A problem on which 4e7 data sets do not settle the moment does not count as an example."""
     verdict = check(estimators.self_normalized, problem, n, max_repetitions=40_000_000, **options)
     assume(verdict.outcome != "inconclusive" or problem is PAPER)
     return verdict.outcome

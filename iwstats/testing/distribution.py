@@ -19,11 +19,11 @@ from iwstats.testing.verdict import Verdict
 
 Cdf = Callable[..., Any]
 
-# A light boost still meets the large weights, and keeps the likelihood ratio under exp(0.2).
 # Estimates this close, relatively, are one value. That covers the sampler's error and float32's.
 _SAME = 1e-6
 # Terms that hardly vary are drawn more exactly, and are told apart down to the theory's own ties.
-_SAME_IN_SPREADS, _LEAST_SAME = 1e-3, 1e-10
+_SAME_IN_SPREADS, _LEAST_SAME = 1e-4, 2e-11
+# A light boost still meets the large weights, and keeps the likelihood ratio under exp(0.2).
 _STRENGTH = 0.2
 _CDF_ERROR = 1e-4  # allowed to a CDF that was itself computed numerically
 _LEAST_ATOL = 10 * _CDF_ERROR
@@ -86,7 +86,7 @@ def check_distribution(
 
     def judge() -> Verdict:
         if reference is None:
-            return _sequential(trial, theory.sampling_distribution(problem, n).cdf, atol)
+            return _sequential(trial, theory.sampling_distribution(problem, n).cdf_or_nan, atol)
         return _sequential(trial, None if has_two else given, atol)
 
     return trial.decide("check_distribution", judge, reference=reference, atol=atol)
@@ -117,13 +117,14 @@ def _sequential(trial: Trial, cdf: Cdf | None, atol: float) -> Verdict:
     sums = GapSums(cells, largest_ratio=float(np.exp(_STRENGTH)))
     if cdf is not None:
         # Where the CDF is steep, rounding an estimate moves it too.
-        rounding = cells.margins / 2
-        below, above = (
-            _evaluate(cdf, cells.edges - rounding),
-            _evaluate(cdf, cells.edges + rounding),
-        )
-        error = _CDF_ERROR + np.abs(above - below) / 2
-        sums = replace(sums, cdf=(below + above) / 2, cdf_error=error)
+        below = _evaluate(cdf, cells.edges - cells.margins / 2)
+        above = _evaluate(cdf, cells.edges + cells.margins / 2)
+        middle, error = (below + above) / 2, _CDF_ERROR + np.abs(above - below) / 2
+        # The theory cannot decide a CDF on a very steep step, but a few edges can be spared.
+        known = ~np.isnan(middle)
+        if np.count_nonzero(~known) > _CELLS_AN_ATOL:
+            return Verdict("inconclusive", "the reference CDF is not known at enough points")
+        sums = replace(sums, cells=cells.only(known), cdf=middle[known], cdf_error=error[known])
 
     false_alarm, miss = trial.false_alarm / trial.most_looks, trial.miss / trial.most_looks
     verdict = Verdict("inconclusive", trial.undecided("the distribution"), 0.0, tolerance=atol)
@@ -138,7 +139,7 @@ def _sequential(trial: Trial, cdf: Cdf | None, atol: float) -> Verdict:
             if low > 0:
                 gap = gaps.means[edge]
                 reason = (
-                    f"the share of estimates at or under {cells.edges[edge]:.6g} is too "
+                    f"the share of estimates at or under {sums.cells.edges[edge]:.6g} is too "
                     f"{'high' if gap > 0 else 'low'} by {abs(gap):.3g}"
                 )
                 return replace(verdict, outcome="fail", reason=reason)
@@ -147,6 +148,11 @@ def _sequential(trial: Trial, cdf: Cdf | None, atol: float) -> Verdict:
 
 def _evaluate(cdf: Cdf, edges: Floats) -> Floats:
     values = validation.floats("reference", cdf(edges))
-    if values.shape != edges.shape or not (np.diff([0, *values, 1]) > -_CDF_ERROR).all():
+    known = values[~np.isnan(values)]
+    if (
+        values.shape != edges.shape
+        or not len(known)
+        or not (np.diff([0, *known, 1]) > -_CDF_ERROR).all()
+    ):
         raise ValueError("reference must map an array to CDF values that rise from 0 to 1")
     return values

@@ -56,6 +56,12 @@ class Cells:
         edges = edges[wide[:-1] | wide[1:]]
         return cls(edges, margins(edges), is_wide(edges))
 
+    def only(self, kept: Flags) -> "Cells":
+        """The cells between the edges that are kept. One that is merged from several is wide."""
+        firsts = np.flatnonzero(np.append(True, kept))
+        is_merged = np.diff(firsts, append=len(self.is_wide)) > 1
+        return Cells(self.edges[kept], self.margins[kept], self.is_wide[firsts] | is_merged)
+
 
 @dataclass(frozen=True)
 class GapSums:

@@ -56,9 +56,9 @@ class SamplingDistribution:
         return _elementwise(self._ppf, "q", q)
 
     def _cdf(self, t: Floats, *, strict: bool = False) -> Floats:
-        return _decided(self._cdf_or_nan(t, strict=strict))
+        return _decided(self.cdf_or_nan(t, strict=strict))
 
-    def _cdf_or_nan(self, t: Floats, *, strict: bool = False) -> Floats:
+    def cdf_or_nan(self, t: Floats, *, strict: bool = False) -> Floats:
         (least, greatest), slack = self._support, self._slack(t)
         edges = t - slack if strict else np.nextafter(t + slack, np.inf)
         out = np.asarray(t > np.minimum(greatest + slack, _NO_SUM), dtype=np.float64)
@@ -79,7 +79,7 @@ class SamplingDistribution:
         # Floats are ordered as their bits are, so this bisects over all scales at once.
         for bit in _BITS:
             probes = start + (bits + bit - 1).view(float)
-            masses = self._cdf_or_nan(probes)
+            masses = self.cdf_or_nan(probes)
             # A step too steep to resolve is narrow, so the mass just past it serves.
             if (steep := np.isnan(masses)).any():
                 masses[steep] = self._cdf(probes[steep] + _STEP_WIDTH * (probes[steep] - start))
