@@ -78,7 +78,7 @@ class ShiftProblem(ABC):
             )
         except UndecidedError:
             return math.inf
-        # The logarithms of the losses that the moments of the orders `power` and twice that rest on.
+        # The log losses that the moments of the order `power`, and of twice that, rest on.
         nearer, farther = (single - half) / (power / 2), (double - single) / power
         if double < math.inf and not farther - nearer > math.log(_HEAVY):
             return 1.0

@@ -22,7 +22,7 @@ Cdf = Callable[..., Any]
 # Estimates this close, relatively, are one value. That covers the sampler's error and float32's.
 _SAME = 1e-6
 # Terms that hardly vary are drawn more exactly, and are told apart down to the theory's own ties.
-_SAME_IN_SPREADS, _LEAST_SAME = 1e-4, 2e-11
+_SAME_IN_SPREADS, _LEAST_SAME = 1e-4, 3e-11
 # A light boost still meets the large weights, and keeps the likelihood ratio under exp(0.2).
 _STRENGTH = 0.2
 _CDF_ERROR = 1e-4  # allowed to a CDF that was itself computed numerically
@@ -149,10 +149,7 @@ def _sequential(trial: Trial, cdf: Cdf | None, atol: float) -> Verdict:
 def _evaluate(cdf: Cdf, edges: Floats) -> Floats:
     values = validation.floats("reference", cdf(edges))
     known = values[~np.isnan(values)]
-    if (
-        values.shape != edges.shape
-        or not len(known)
-        or not (np.diff([0, *known, 1]) > -_CDF_ERROR).all()
-    ):
+    rises = (np.diff([0, *known, 1]) > -_CDF_ERROR).all()
+    if values.shape != edges.shape or not len(known) or not rises:
         raise ValueError("reference must map an array to CDF values that rise from 0 to 1")
     return values

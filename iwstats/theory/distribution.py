@@ -58,7 +58,9 @@ class SamplingDistribution:
     def _cdf(self, t: Floats, *, strict: bool = False) -> Floats:
         return _decided(self.cdf_or_nan(t, strict=strict))
 
+    @np.errstate(all="ignore")
     def cdf_or_nan(self, t: Floats, *, strict: bool = False) -> Floats:
+        """As `cdf` for an array, with NaN where it cannot be decided."""
         (least, greatest), slack = self._support, self._slack(t)
         edges = t - slack if strict else np.nextafter(t + slack, np.inf)
         out = np.asarray(t > np.minimum(greatest + slack, _NO_SUM), dtype=np.float64)

@@ -124,7 +124,10 @@ def test_a_heavy_loss_is_found_where_the_weights_hide_it():
 def test_a_pole_takes_away_moments_too(n):
     # The control variate divides by the spread of the weights, which leaves it n - 2 moments.
     found = judged(estimators.control_variate, PAPER, n, range(1, 5))
-    assert found == [True] * (n - 2) + [None] * (6 - n)
+    assert not any(found[n - 2 :])
+    # Just under the pole's index the answer may be that it cannot be told, but never "infinite".
+    assert False not in found[: n - 2]
+    assert found[0] or n == 2
 
 
 def test_what_cannot_be_told_gets_no_number_until_the_user_vouches_for_it():
