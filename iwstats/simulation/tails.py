@@ -33,6 +33,11 @@ _FAR_OUT, _PACE = 1000.0, 30.0
 _ROUNDING = 1.001
 # Slowly varying factors can make a fitted power this much too high.
 _POWER_BIAS = 0.5
+# A tempered estimate is less far out at the edge, where its other rows still steepen it. So a
+# fitted power under 1 may be too high by this share of its distance from 1.
+_DOUBT = 1 / 3
+# A fit cannot tell a yardstick from other terms that leave under this share of its spread.
+_DISTINCT = 1e-3
 # An estimate this many times every yardstick may lie near a pole. The tail of such estimates is
 # fitted if there are more than the first number of them, and to at most the second.
 _UNEXPLAINED, _LEAST_FITTED, _MOST_FITTED = 2.0, 5, 64
@@ -46,19 +51,39 @@ class Growth:
     most: float = 0.0
 
     @classmethod
-    def fit(cls, sizes: Floats, deviations: Floats) -> "Growth":
+    def fit(cls, sizes: Floats, deviations: Floats, losses: Floats) -> "Growth":
+        """The lower limit holds both with and without factors that vary slowly.
+
+        A loss that grows like log w, or a power of log w itself, would pass for extra power.
+        """
         usable = (sizes > 0) & (deviations > 0)
         x, y = np.log(sizes[usable]), np.log(deviations[usable])
         if len(x) < _LEAST_EDGE / 2 or np.ptp(x) == 0:
             return cls()
-        x, y = x - x.mean(), y - y.mean()
-        power = float(x @ y / (x @ x))
-        error = float(np.linalg.norm(y - power * x)) / math.sqrt((len(x) - 2) * (x @ x))
-        # Rounded, so that a power of exactly 1 decides a moment that lies on the boundary.
-        least, most = round(power - 3 * error, 3), round(power + 3 * error, 3)
+        least, most = _slope(x, y, [])
         if least <= 0:
             return cls()
-        return cls(min(least, max(1.0, least - _POWER_BIAS)), most)
+        slow = [np.log(each) for each in (losses[usable], x) if (each > 0).all()]
+        low, _ = _slope(x, y, slow)
+        least = min(least, max(low, least - _POWER_BIAS, 0.0))
+        if least < 1:
+            least = max(least - _DOUBT * (1 - least), 0.0)
+        else:
+            least = max(least - _POWER_BIAS, 1.0)
+        return cls(least, most)
+
+
+def _slope(x: Floats, y: Floats, others: Sequence[Floats]) -> tuple[float, float]:
+    """Limits on the slope of y on x, beside any other terms that can be told apart from x."""
+    terms = np.column_stack([np.ones_like(x), *others])
+    own_x, own_y = (each - terms @ np.linalg.lstsq(terms, each)[0] for each in (x, y))
+    if others and own_x.std() < _DISTINCT * x.std():
+        return _slope(x, y, others[:-1])
+    power = float(own_x @ own_y / (own_x @ own_x))
+    freedom = len(x) - 2 - len(others)
+    error = float(np.linalg.norm(own_y - power * own_x)) / math.sqrt(freedom * (own_x @ own_x))
+    # Rounded, so that a power of exactly 1 decides a moment that lies on the boundary.
+    return round(power - 3 * error, 3), round(power + 3 * error, 3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +137,8 @@ class Tail:
         # The negative control: where a yardstick lacks the moment, its terms must not die away.
         # If they do, the boost has not reached that tail, and says nothing about it.
         unreached = [each for each in in_doubt if self._die_away(self._spreads[each], order, edge)]
-        for each in {*unreached, WEIGHTED_LOSS}.intersection(in_doubt):
+        # Terms that outgrow the plain estimator's can seem to die away too, and yet diverge.
+        for each in {*unreached, WEIGHTED_LOSS}:
             power = self._growth[each].most
             if power and not each.has_moment(self.problem, order * power):
                 return False
@@ -196,8 +222,11 @@ class Tail:
 
     @cached_property
     def _growth(self) -> dict[Yardstick, Growth]:
+        # Where one row outweighs the rest, this is its loss.
+        weighted, weights = self._spreads[WEIGHTED_LOSS], self._spreads[MEAN_WEIGHT]
+        losses = np.divide(weighted, weights, out=np.zeros_like(weights), where=weights > 0)
         return {
-            each: Growth.fit(self._spreads[each][edge], self._deviations[edge])
+            each: Growth.fit(self._spreads[each][edge], self._deviations[edge], losses[edge])
             for each, edge in self._edges.items()
         }
 

@@ -159,3 +159,20 @@ def test_a_users_estimator_gets_no_error_bar_for_what_the_run_cannot_reach():
     run = simulate(Problem.paper(source=stats.norm(6, 1)), 8, 1000, plain)
     assert run.standard_errors[:3] == (None, None, None)
     assert "too rare for this run" in run.notes[0]
+
+
+@pytest.mark.parametrize("n", [4, 1000])
+@pytest.mark.parametrize("index", [1.624, 2.08, 2.29])
+def test_the_growth_of_the_loss_is_not_taken_for_a_power_of_the_weights(index, n):
+    probe = Probe(with_tail_index(index), n, repetitions=20_000)
+    for power in (0.73, 0.75, 0.76, 0.8, 1.05):
+        existence = Existence(partial(tempered, power=power), probe)
+        for order in (1, 2, 3):
+            assert existence.has_moment(order) in (None, order * power < index), (power, order)
+
+
+@pytest.mark.parametrize("n", [1, 4, 32])
+def test_a_variance_that_is_narrowly_lacking_is_not_granted(n):
+    # At this θ the loss dips to 0 among the largest weights, so the terms seem to die away.
+    probe = Probe(with_tail_index(2.02).replace(theta=0.1), n, repetitions=20_000)
+    assert not Existence(partial(tempered, power=1.05), probe).has_moment(2)
