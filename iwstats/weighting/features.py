@@ -1,6 +1,8 @@
 """The user's two tables, checked against each other and stacked, the source rows first."""
 
+import re
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +16,11 @@ _TIME_KINDS = {"date", "datetime", "datetime64"}
 _NAMES_SHOWN = 5
 # Without a limit, a column of identifiers would become a square matrix.
 _MOST_INDICATORS = 200
+# Numerals in text are codes if there are this few of them. More are codes too if each has the
+# second number of rows, or the third if they have no fractions.
+_FEW_CODES, _ROWS_A_FRACTION, _ROWS_A_CODE = 20, 10, 2
+# Digits, with any signs, marks, exponent or time of day: -1.5e-3, $1,200, 2024-12-31T08:00.
+_NUMERAL = re.compile(r"\W*\d[\d\WeET]*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +76,7 @@ class Features:
 
 def stack(x: Any, x_target: Any) -> Features:
     """Pair the columns by name if both tables have names, and else by position."""
+    x, x_target = as_table(x), as_table(x_target)
     source, target = _columns("x", x), _columns("x_target", x_target)
     if column_names(x) and column_names(x_target):
         _check_same_names(source, target)
@@ -82,6 +90,19 @@ def stack(x: Any, x_target: Any) -> Features:
     columns = tuple(_join(name, source[name], target[name]) for name in source)
     source_rows = len(next(iter(source.values())))
     return Features(columns, np.arange(len(columns[0].values)) >= source_rows)
+
+
+def as_table(table: Any) -> Any:
+    """A structured array or a list of records as named columns. Any other table is left alone."""
+    if isinstance(table, np.ndarray) and table.dtype.names:
+        if any(np.ma.is_masked(table[name]) for name in table.dtype.names):
+            raise ValueError("the table has masked entries: fill them in or drop those rows")
+        return {name: table[name] for name in table.dtype.names}
+    if isinstance(table, list | tuple) and table and all(isinstance(r, Mapping) for r in table):
+        import pandas as pd
+
+        return pd.DataFrame([dict(row) for row in table])
+    return table
 
 
 def column_names(table: Any) -> list[Hashable]:
@@ -149,9 +170,30 @@ def _join(name: Hashable, source: Any, target: Any) -> Feature:
     import pandas as pd
 
     codes, levels = pd.factorize(values, sort=True)
+    is_declared = _is_categorical(source) or _is_categorical(target)
+    if not is_declared and (numbers := _measurements(name, levels, len(values))) is not None:
+        return Feature(name, numbers[codes])
     if first_kind != "text":
         levels = [np.format_float_positional(level, trim="-") for level in levels]
     return Feature(name, codes.astype(np.float64), tuple(levels))
+
+
+def _measurements(name: Hashable, levels: Any, rows: int) -> Floats | None:
+    """The levels as numbers, if they are numerals too varied for categories to show a shift."""
+    if len(levels) <= max(min(rows // _ROWS_A_FRACTION, _MOST_INDICATORS), _FEW_CODES):
+        return None
+    with suppress(ValueError):
+        numbers = np.array([float(level) for level in levels])
+        if np.isfinite(numbers).all() and (numbers % 1).any():
+            return numbers
+    # Whole numbers might as well be codes, such as postcodes.
+    numerals = [level for level in levels if _NUMERAL.fullmatch(level)]
+    if len(numerals) * _ROWS_A_CODE <= rows:
+        return None
+    raise ValueError(
+        f"column {name!r} holds numbers or dates as text, such as {numerals[0]!r}: convert it to "
+        "numbers or dates, or to a pandas category if these are codes"
+    )
 
 
 def _is_categorical(column: Any) -> bool:
@@ -165,6 +207,8 @@ def _read(label: str, column: Any) -> tuple[Any, str]:
     values = np.asarray(column)
     _refuse(label, "missing", pd.isna(values))
     kind = pd.api.types.infer_dtype(values)
+    if kind == "period":
+        values, kind = np.asarray(pd.PeriodIndex(values).to_timestamp()), "datetime"
     if kind in _TIME_KINDS:
         since = pd.to_datetime(values, utc=True) - pd.Timestamp(0, tz="UTC")
         return np.asarray(since.total_seconds()), "dates"
@@ -174,7 +218,7 @@ def _read(label: str, column: Any) -> tuple[Any, str]:
         values = values.astype(np.float64)
         _refuse(label, "infinite", np.isinf(values))
         return values, "numbers"
-    if kind == "complex" or np.ndim(values[0]):
+    if kind == "complex" or np.ndim(values[0]) or isinstance(values[0], Mapping):
         raise ValueError(f"{label} must hold real numbers or categories, not {values[0]!r}")
     return np.array([str(value) for value in values], dtype=object), "text"
 

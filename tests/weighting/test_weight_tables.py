@@ -109,3 +109,23 @@ def test_losses_with_another_index_are_refused(weights):
     assert iwstats.diagnose(X.age, weights).unreached_share is not None
     with pytest.raises(ValueError, match="index"):
         iwstats.diagnose(X.age[::-1], weights)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda table: table.to_records(index=False),
+        lambda table: table.to_dict("records"),
+        lambda table: table.assign(age=table.age.map(repr)),
+        lambda table: table.assign(joined=table.joined.dt.to_period("D")),
+    ],
+)
+def test_records_numerals_and_periods_keep_their_shift(form, weights):
+    assert estimate_weights(form(X), form(TARGET)).source == pytest.approx(weights.source)
+
+
+@pytest.mark.parametrize("spelling", ["{:.0f}", "${:,.2f}"])
+def test_numerals_that_might_be_codes_are_refused(spelling):
+    x, target = ({"pay": (1000 * each.age).map(spelling.format)} for each in (X, TARGET))
+    with pytest.raises(ValueError, match="'pay' holds numbers or dates as text"):
+        estimate_weights(x, target)
