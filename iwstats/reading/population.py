@@ -1,11 +1,13 @@
 """The file of `--population`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import BinaryIO
 
 import numpy as np
+import pandas as pd
 
 from iwstats.problems.population import Population
 from iwstats.reading.columns import Role, words
@@ -35,20 +37,42 @@ def read_population(stream: BinaryIO, given: PopulationColumns) -> tuple[Populat
         Role("--selection", given.selection, usual=("selection", "propensity")),
     ]
     table = read_table(stream, roles, given.decimal)
-    label = Role("--y", given.y, usual=("y",))
-    if given.y is not None or label.candidates(table.names):
-        roles.append(label)
     columns = [role.column(table.names) for role in roles]
-    loss, selection, *labels = table.numbers(columns)
-    for values in (selection, *labels):
-        refuse(values, ~np.isfinite(values), "the number must be finite, not {}")
+    loss, selection = table.numbers(columns)
+    _refuse_infinite(selection)
     # Beside the largest, a selection under this rounds to a probability of 0.
     least = np.finfo(float).tiny * len(selection) * max(selection.max(), 0)
     refuse(selection, selection <= least, "this row can never be selected, as its selection is {}")
-    inputs = given.x or _usual_inputs(table, taken=columns)
-    x = named_features(table, inputs).read(table) if inputs else None
-    y = labels[0] if labels else None
-    return Population(checked_loss(loss), selection, x, y), table.notes
+    label, notes = Role("--y", given.y, usual=("y",)), list(table.notes)
+    x = y = None
+    if given.y is not None or label.candidates(table.names):
+        with _optional("y", notes, is_named=given.y is not None):
+            columns.append(label.column(table.names))
+            # Beside the other numbers, which may be what shows the decimal mark.
+            y = _refuse_infinite(table.numbers(columns)[-1])
+    if inputs := given.x or _usual_inputs(table, taken=columns):
+        with _optional("x", notes, is_named=bool(given.x)):
+            x = named_features(table, inputs).read(table)
+    return Population(checked_loss(loss), selection, x, y), notes
+
+
+def _refuse_infinite(values: pd.Series) -> pd.Series:
+    refuse(values, ~np.isfinite(values), "the number must be finite, not {}")
+    return values
+
+
+@contextmanager
+def _optional(name: str, notes: list[str], *, is_named: bool) -> Iterator[None]:
+    """Few estimators ask for x or y, so a faulty column that nobody named is left out."""
+    try:
+        yield
+    except ValueError:
+        if is_named:
+            raise
+        notes.append(
+            f"{name} was left out, as some of its cells cannot be read. Only an estimator that "
+            f"asks for {name} needs it; name its column with --{name} to see which cell."
+        )
 
 
 def _usual_inputs(table: Table, taken: list[int]) -> list[str]:

@@ -118,3 +118,17 @@ def test_a_populations_columns_can_be_named(tmp_path):
 def test_a_bad_population_is_refused(tmp_path, cell, arguments, message):
     with pytest.raises(ValueError, match=message):
         population(tmp_path, f"Title\nloss,selection\n1,1\n\n2,{cell}\n", arguments)
+
+
+@pytest.mark.parametrize(("row", "name"), [("2,1,3,b", "y"), ("2,1,,1", "x")])
+def test_an_unreadable_x_or_y_is_left_out_unless_it_is_named(tmp_path, capsys, row, name):
+    content = f"loss,selection,x,y\n1,1,2,0\n{row}\n"
+    found = population(tmp_path, content)
+    assert (list(found.loss), found.x is None, found.y is None) == (
+        [1, 2],
+        name == "x",
+        name == "y",
+    )
+    assert f"{name} was left out" in capsys.readouterr().err
+    with pytest.raises(ValueError, match=f"line 3, column '{name}'"):
+        population(tmp_path, content, f"--{name} {name}")
