@@ -36,6 +36,18 @@ def in_place(loss, weights):
     loss *= weights
     return loss.mean()
 
+def shared_total(loss, weights, axis=-1):
+    return (loss * weights).sum(axis) / weights.sum()
+
+def one_number(loss, weights, axis=-1):
+    return (loss * weights).mean()
+
+def logged(loss, weights):
+    return np.exp(np.log(loss * weights)).mean()
+
+def absolute(loss, weights):
+    return np.average(abs(loss), weights=weights)
+
 def with_x(loss, weights, x):
     return loss @ weights / len(x)
 """
@@ -115,6 +127,7 @@ def test_bench_times_nothing_that_disagrees(command, name, words):
         ("audit weighted --expect speed", "not 'speed'"),
         ("audit est.py:absent", "no function absent"),
         ("bench", "two or more estimators"),
+        ("bench weighted weighted", "weighted is named twice"),
         ("bench weighted", "two or more estimators"),
         ("bench weighted est.py:pure --shape 0x4", "not a shape"),
         ("bench weighted est.py:pure --shape 1e6x1e6", "limited to"),
@@ -123,3 +136,34 @@ def test_bench_times_nothing_that_disagrees(command, name, words):
 )
 def test_bad_input_is_one_line(command, line, message):
     assert message in command(line).error
+
+
+@pytest.mark.parametrize(
+    ("pair", "words"),
+    [("self_normalized est.py:shared_total", "disagree"), ("weighted est.py:one_number", "shape")],
+)
+def test_bench_checks_the_batched_call_that_it_times(command, pair, words):
+    done = command(f"bench {pair} --shape 500x32 --json")
+    assert done.status == 1
+    assert words in done.json["reason"]
+    assert [len(data_set) for data_set in done.json["loss"]] == [1, 1]
+
+
+@pytest.mark.parametrize("pair", ["weighted est.py:logged", "est.py:logged weighted"])
+def test_bench_says_where_only_one_side_gives_a_number(command, pair):
+    (note,) = command(f"bench {pair} --shape 5 --json").json["notes"]
+    assert "negative losses, weighted gives a number but est.py:logged returned nan" in note
+    assert note in command(f"bench {pair} --shape 5").out
+
+
+def test_float32_hands_over_float32_arrays(command, write):
+    kernel = '@numba.njit("f4(f4[:], f4[:])")\ndef f(a, w):\n    return (a * w).mean()\n'
+    write("typed.py", f"import numba\n{kernel}")
+    assert command("bench weighted typed.py:f --dtype float32 --shape 3x5 --shape 9").status == 0
+    assert command("audit typed.py:f --dtype float32 --json").json["matches"] == "weighted"
+
+
+def test_audit_names_a_narrowed_domain(command):
+    found = command("audit est.py:absolute --json").json
+    assert (found["losses"], found["outside"]["loss"]) == ("non_negative", [-1])
+    assert command("audit est.py:absolute --losses real").status == 1

@@ -273,7 +273,6 @@ UNSOUND = {
         "no_shift corrects",
         says="self_normalized divided by n",
     ),
-    "absolute loss": Specimen(lambda loss, weights: plain(abs(loss), weights), "no_shift"),
     "clipped loss": Specimen(lambda loss, weights: plain(loss.clip(max=1e3), weights), "no_shift"),
     "shrinkage": Specimen(
         lambda loss, weights: loss @ weights / (weights.sum() + 1),

@@ -142,7 +142,7 @@ def test_a_sum_is_not_said_to_have_a_limit():
         ("regression", "control_variate"),
         ("clipped", None),
         ("leak", None),
-        ("absolute loss", None),
+        ("clipped loss", None),
     ],
 )
 def test_it_matches_one_of_ours_only_if_it_always_equals_it(name, matches):
@@ -150,7 +150,7 @@ def test_it_matches_one_of_ours_only_if_it_always_equals_it(name, matches):
 
 
 def test_a_counterexample_is_small_and_true():
-    verdict = report_on("absolute loss").laws["no_shift"]
+    verdict = check_law(lambda a, w: zoo.plain(abs(a), w), "no_shift", losses="real")
     assert (verdict.loss.size, verdict.weights.tolist()) == (1, [1.0])
     assert verdict.observed == abs(verdict.loss[0]) == -verdict.expected
 
@@ -195,10 +195,13 @@ def test_misbehaving_on_ordinary_data_fails_whatever_is_allowed(function, words)
         assert verdict.outcome == "fail"
         assert words in verdict.reason
         assert verdict.loss is not None
+        assert verdict.loss.size <= 41
+        assert all(float(f"{each:.1g}") == each for each in verdict.weights)
 
 
 def test_refusing_awkward_data_is_noted_and_no_failure():
-    assert any("negative losses" in note for note in report_on("log space").notes)
+    report = audit(SPECIMENS["log space"].function, losses="real", allow=["no_shift"])
+    assert any("negative losses" in note for note in report.notes)
 
     def needs_rows(loss, weights):
         if len(loss) < 25:
@@ -297,6 +300,7 @@ def test_the_guides_settings_let_a_failing_example_fail():
         ({"expect": ["scalefree"]}, "one of batch, order.* not 'scalefree'"),
         ({"allow": [3]}, "a law to allow"),
         ({"expect": ["order"], "allow": ["order"]}, "both expected and allowed"),
+        ({"losses": "positive"}, "losses must be one of real"),
         ({"dtype": "int8"}, "dtype"),
         ({"false_alarm": 0}, "false_alarm"),
     ],

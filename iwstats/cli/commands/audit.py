@@ -13,7 +13,8 @@ from iwstats.cli.running import progress
 dtype_option = click.option(
     "--dtype",
     type=click.Choice(["float64", "float32"]),
-    help="The precision to hold an estimator to.  [default: the one that its results show]",
+    help="The type of the arrays that an estimator gets, and the precision to hold it to.  "
+    "[default: float64 arrays, and the precision that its results show]",
 )
 
 
@@ -24,6 +25,11 @@ dtype_option = click.option(
 )
 @click.option(
     "--allow", multiple=True, metavar="LAW", help="A required law to waive; may be repeated."
+)
+@click.option(
+    "--losses",
+    type=click.Choice(["real", "non_negative", "moderate", "unit", "zero_one"]),
+    help="The losses to test it on.  [default: the widest that it is meant for]",
 )
 @dtype_option
 @options.n_target_option

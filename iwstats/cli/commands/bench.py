@@ -48,7 +48,10 @@ def bench(
     Each of the ESTIMATORS is file.py:function, package.module:function or one of ours, such as
     weighted. Ratios are to the first. The exit status is 1 if they do not agree.
     """
-    if len(set(estimators)) < 2:
+    for name in estimators:
+        if estimators.count(name) > 1:
+            raise ValueError(f"{name} is named twice: give each estimator once")
+    if len(estimators) < 2:
         raise ValueError("bench needs two or more estimators, such as: mine.py:f weighted")
     from iwstats.testing.benchmarking.result import Shape
     from iwstats.testing.benchmarking.running import SHAPES, benchmark
@@ -75,5 +78,6 @@ def _as_json(result: "Benchmark") -> dict[str, Any]:
         for name, own in result.timings.items()
     ]
     compilation = {name: own.compilation for name, own in result.timings.items()}
-    summary = {name: getattr(result, name) for name in ("outcome", "reason", "loss", "weights")}
+    fields = ("outcome", "reason", "notes", "loss", "weights")
+    summary = {name: getattr(result, name) for name in fields}
     return {**summary, "timings": timings, "compilation": compilation}

@@ -13,6 +13,8 @@ from iwstats.problems.linear import Problem
 # Both have bounded weights, so that plain sampling meets all that matters: 1.3 and 24 at most.
 MILD = Problem(stats.norm(0, 1.3), stats.norm(0, 1), theta=0.5)
 STRONG = MILD.replace(target=stats.norm(2, 1))
+# The same shifts, for an estimator that takes no loss over 1.
+MILD_ZERO_ONE, STRONG_ZERO_ONE = MILD.replace(loss="zero_one"), STRONG.replace(loss="zero_one")
 
 # From 129 on they lie just past the usual minibatches, and leave a short last one.
 SIZES = (1, 2, 3, 4, 5, 8, 16, 32, 129, 257, 1031, 4099, 16_411, 100_003)

@@ -15,6 +15,7 @@ import numpy as np
 from iwstats._engine.calling import EstimatorError
 from iwstats.definitions.sample import Sample
 from iwstats.testing.auditing.data_sets import data_set, stacked
+from iwstats.testing.auditing.loss_domains import LossDomain
 from iwstats.testing.auditing.subject import ALWAYS_REACHED, Subject
 from iwstats.testing.simplifying import simplify
 from iwstats.testing.verdict import Verdict
@@ -40,7 +41,7 @@ Claims = Callable[[Subject, Sample, float], Iterator[Claim]]
 
 def batch(subject: Subject, data: Sample, estimate: float) -> Iterator[Claim]:
     n, estimator = data.loss.size, subject.estimator
-    other = _companion(data)
+    other = _companion(data, subject.domain)
     subject.estimate(other)  # between two calls on `data`, to show a memory of earlier calls
 
     def among(count: int, place: int) -> Callable[[Sample], float]:
@@ -65,9 +66,11 @@ def batch(subject: Subject, data: Sample, estimate: float) -> Iterator[Claim]:
                 yield Claim(data, change, data, estimate, "its value alone", among(count, place))
 
 
-def _companion(data: Sample) -> Sample:
+def _companion(data: Sample, domain: LossDomain) -> Sample:
     """A data set of the same size that differs in every way."""
     shifted = {name: np.abs(values) + 1 for name, values in data.arrays().items() if name != "y"}
+    if math.isfinite(domain.largest):
+        shifted["loss"] = domain.largest - data.loss
     if data.x is not None:
         shifted["x"] = data.x + 1
     if data.x_target is not None:
@@ -108,9 +111,10 @@ def scale_free(subject: Subject, data: Sample, estimate: float) -> Iterator[Clai
 
 def zero_weight(subject: Subject, data: Sample, estimate: float) -> Iterator[Claim]:
     loss, weights = data.loss[0], data.weights[0]
+    new = min(9.0, subject.domain.largest)
     for name, place in (("last", len(loss)), ("first", 0)):
-        variant = data_set(np.insert(loss, place, 9.0), np.insert(weights, place, 0.0))
-        yield Claim(data, f"with a new {name} row of loss 9 and weight 0", variant, estimate)
+        variant = data_set(np.insert(loss, place, new), np.insert(weights, place, 0.0))
+        yield Claim(data, f"with a new {name} row of loss {new:g} and weight 0", variant, estimate)
 
 
 def repetition(subject: Subject, data: Sample, estimate: float) -> Iterator[Claim]:
@@ -127,13 +131,15 @@ def repetition(subject: Subject, data: Sample, estimate: float) -> Iterator[Clai
 
 
 def loss_shift(subject: Subject, data: Sample, estimate: float) -> Iterator[Claim]:
-    for shift in (1, 1000):
+    shifts: tuple[float, ...] = (1, 1000) if subject.domain.largest > 1 else (0.125,)
+    # Down as well as up, which shows an estimator that drops the sign of a loss.
+    for shift in (*shifts, -1):
         variant = replace(data, loss=data.loss + shift)
         yield Claim(data, f"with {shift} added to each loss", variant, estimate + shift)
 
 
 def loss_scale(subject: Subject, data: Sample, estimate: float) -> Iterator[Claim]:
-    for factor in (2, 1024):
+    for factor in (2, 1024) if subject.domain.largest > 1 else (0.5,):
         variant = replace(data, loss=factor * data.loss)
         yield Claim(data, f"with the losses multiplied by {factor}", variant, factor * estimate)
 
@@ -159,6 +165,8 @@ def search(claims: Claims, subject: Subject, with_trend: bool) -> Verdict:
     """
     if claims is not batch and not subject.is_repeatable:
         return Verdict("inconclusive", "one data set gives different estimates from call to call")
+    if subject.domain.is_binary and claims in (loss_shift, loss_scale):
+        return Verdict("undefined", f"the law does not apply to {subject.domain.words}")
     tested = 0
     for seen in subject.seen:
         listed = _listed(claims, subject, seen.data)
@@ -182,9 +190,12 @@ def search(claims: Claims, subject: Subject, with_trend: bool) -> Verdict:
 
 
 def _listed(claims: Claims, subject: Subject, data: Sample) -> list[Claim]:
-    """None are made of a data set that the estimator refuses."""
+    """None are made of a data set that the estimator refuses, or of losses beyond its domain."""
+    if not subject.domain.holds(data.loss):
+        return []
     try:
-        return list(claims(subject, data, subject.estimate(data)))
+        listed = claims(subject, data, subject.estimate(data))
+        return [claim for claim in listed if subject.domain.holds(claim.variant.loss)]
     except EstimatorError:
         return []
 

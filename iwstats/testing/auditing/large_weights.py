@@ -14,6 +14,7 @@ from iwstats._engine.calling import EstimatorError
 from iwstats.arrays import Floats
 from iwstats.definitions.sample import Sample
 from iwstats.testing.auditing.data_sets import data_set
+from iwstats.testing.auditing.loss_domains import LossDomain
 from iwstats.testing.auditing.subject import Subject
 from iwstats.testing.verdict import Verdict
 
@@ -26,10 +27,11 @@ class _Source(NamedTuple):
     """One row in `rarity` has a large weight. The weights have mean 1."""
 
     rarity: int
+    domain: LossDomain
 
     @property
     def loss(self) -> Floats:
-        return np.array([1.0, 3.0])
+        return np.array([1.0, 3.0] if self.domain.largest > 1 else [0.0, 1.0])
 
     @property
     def weights(self) -> Floats:
@@ -68,7 +70,7 @@ def find_bias(subject: Subject) -> Verdict | None:
     if subject.needs or least > _MOST_ROWS or not subject.is_repeatable:
         return None
     for n, rarity in itertools.product(sorted({max(2, least), max(4, least)}), _RARITIES):
-        source, mean, allowed = _Source(rarity), 0.0, 0.0
+        source, mean, allowed = _Source(rarity, subject.domain), 0.0, 0.0
         try:
             for picks in map(list, itertools.product((0, 1), repeat=n)):
                 data, probability = source.rows(picks), source.probabilities[picks].prod()
@@ -88,7 +90,7 @@ def find_wrong_limit(subject: Subject) -> Verdict | None:
     if subject.needs or not subject.is_repeatable:
         return None
     for rarity in (each for each in _RARITIES if each * _LEAST_COPIES <= largest):
-        source, picks = _Source(rarity), (np.arange(rarity) == 0).astype(int)
+        source, picks = _Source(rarity, subject.domain), (np.arange(rarity) == 0).astype(int)
         few = source.rows(np.tile(picks, math.ceil(least / rarity)))
         # Sorted, so that an estimator which depends on the order of the rows shows it.
         many = source.rows(np.repeat(picks, largest // rarity))

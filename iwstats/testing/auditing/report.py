@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from iwstats._engine.calling import spell_input
 from iwstats.testing.auditing.laws import LAWS
+from iwstats.testing.auditing.loss_domains import DOMAINS
 from iwstats.testing.verdict import Verdict
 from iwstats.text_tables import table
 
@@ -31,6 +32,10 @@ class Audit(Verdict):
         The most probability that any law which the estimator obeys is said not to hold.
     dtype
         The precision that it was held to.
+    losses
+        The domain of losses that the laws were tested on, such as "real" or "non_negative".
+    outside
+        If the audit narrowed that domain, a counterexample from outside it.
     notes
         What was left out, and why.
     """
@@ -42,6 +47,8 @@ class Audit(Verdict):
     allowed: tuple[str, ...] = ()
     false_alarm: float = 0.0
     dtype: str | None = None
+    losses: str = "real"
+    outside: Verdict | None = None
     notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
@@ -53,13 +60,26 @@ class Audit(Verdict):
         names = sorted(self.laws, key=self._unmet().__contains__)
         replay = [] if self.outcome == "pass" else [f"Replay: {self.replay}"]
         parts = [
-            _paragraph(f"The estimator {self.description}."),
+            self._heading(),
             table([("law", "holds", "", "what it says"), *rows]),
             "\n".join(filter(None, map(self._finding, names))),
             "\n".join([*map(_paragraph, [*self.notes, rate]), *replay]),
             "\n".join([f"{self.outcome}: {self.reason}", *self._advice()]),
         ]
         return "\n\n".join(parts)
+
+    def _heading(self) -> str:
+        if self.losses == "real":
+            return _paragraph(f"The estimator {self.description}.")
+        lines = [
+            _paragraph(f"On {DOMAINS[self.losses].words}, the estimator {self.description}."),
+            "Every law was tested on such losses ONLY. To demand all, use --losses real.",
+        ]
+        outside = self.outside
+        if outside is not None and outside.loss is not None and outside.weights is not None:
+            lines.append(_paragraph(f"Outside them {outside.reason}."))
+            lines.append(f"    {spell_input(outside.loss, outside.weights)}")
+        return "\n".join(lines)
 
     def _role(self, name: str) -> str:
         return "required" if name in self.required else "allowed" if name in self.allowed else ""

@@ -9,9 +9,10 @@ from typing import Any
 from iwstats import validation
 from iwstats._engine.calling import Estimator, EstimatorError, EstimatorFunction
 from iwstats._engine.sampler import N_TARGET
-from iwstats.testing.auditing.data_sets import MILD
+from iwstats.testing.auditing.data_sets import MILD, data_set
 from iwstats.testing.auditing.identity import Identity, identify
 from iwstats.testing.auditing.laws import LAWS, Law
+from iwstats.testing.auditing.loss_domains import DOMAINS, REAL, LossDomain
 from iwstats.testing.auditing.report import Audit
 from iwstats.testing.auditing.statistical_laws import Means
 from iwstats.testing.auditing.subject import Subject
@@ -29,6 +30,7 @@ def audit(
     *,
     expect: Iterable[str] = (),
     allow: Iterable[str] = (),
+    losses: str | None = None,
     dtype: Any = None,
     n_target: int | None = None,
     false_alarm: float = 1e-6,
@@ -51,8 +53,13 @@ def audit(
         Laws that have to hold, beside the required ones.
     allow
         Required laws that the estimator breaks on purpose.
+    losses
+        The losses to test it on: "real", "non_negative", "moderate" (0 to 15), "unit" (0 to 1) or
+        "zero_one". By default, the widest of these that it is meant for, or "real" if `loss_shift`
+        is expected.
     dtype
-        "float64" or "float32": the precision to hold it to. By default, the one that it shows.
+        "float64" or "float32": the arrays to give it, and the precision to hold it to. By default
+        it gets float64, and is held to the precision that it shows.
     n_target
         The rows of `x_target` at small n, by default 100. At large n the target sample grows too.
     false_alarm
@@ -75,9 +82,9 @@ def audit(
     """
     expected, allowed = _names("expect", expect), _names("allow", allow)
     settings = Settings(false_alarm=false_alarm, miss=miss, rng=rng, n_target=n_target)
-    run = _Run(estimator, dtype, settings)
+    run = _Run(estimator, dtype, settings, _domain(losses, expected))
     required = _required(expected, allowed, Estimator(estimator).needs)
-    replay = run.replay("audit", expect=list(expected), allow=list(allowed))
+    replay = run.replay("audit", run.domain, expect=list(expected), allow=list(allowed))
     base = Audit(
         "fail",
         "",
@@ -91,14 +98,18 @@ def audit(
         with run.started() as means:
             for name, law in LAWS.items():
                 verdict = _test(law, means, _PATIENCE if name in required else 1)
-                laws[name] = replace(verdict, replay=run.replay("check_law", name))
+                again = run.replay("check_law", _narrowed(means.subject) or run.domain, name)
+                laws[name] = replace(verdict, replay=again)
                 progress(1)
             identity = identify(means.subject, laws["batch"].outcome == "pass")
+            outside = _outside(means.subject)
     except EstimatorError as error:
         untested = dict.fromkeys(LAWS, Verdict("inconclusive", "it was not tested"))
         return replace(replace(base, **vars(blame(error))), laws=untested, replay=replay)
     outcome, reason = _outcome({name: laws[name] for name in required})
     subject = means.subject
+    if _narrowed(subject):
+        reason += f", on {subject.domain.words}"
     precision = ["It was held to the precision of float32."] * (subject.precision == FLOAT32)
     return replace(
         base,
@@ -109,6 +120,8 @@ def audit(
         description=_describe(identity, laws, means),
         laws=laws,
         dtype=subject.precision.name,
+        losses=subject.domain.name,
+        outside=outside,
         notes=(*subject.notes, *precision),
     )
 
@@ -117,6 +130,7 @@ def check_law(
     estimator: EstimatorFunction,
     law: str,
     *,
+    losses: str | None = None,
     dtype: Any = None,
     n_target: int | None = None,
     false_alarm: float = 1e-6,
@@ -138,13 +152,15 @@ def check_law(
     """
     name = validation.choice("law", law, LAWS)
     settings = Settings(false_alarm=false_alarm, miss=miss, rng=rng, n_target=n_target)
-    run = _Run(estimator, dtype, settings)
+    run = _Run(estimator, dtype, settings, _domain(losses, [name]))
     try:
         with run.started() as means:
             verdict = _test(LAWS[name], means, _PATIENCE)
+            if domain := _narrowed(means.subject):
+                verdict = replace(verdict, reason=f"{verdict.reason} (tested on {domain.words})")
     except EstimatorError as error:
         verdict = blame(error)
-    return replace(verdict, replay=run.replay("check_law", name))
+    return replace(verdict, replay=run.replay("check_law", run.domain, name))
 
 
 @dataclass(frozen=True)
@@ -159,7 +175,7 @@ class Recognition:
 def recognise(estimator: EstimatorFunction, dtype: Any = None) -> Recognition:
     """What an estimator is, without the time that the laws take."""
     try:
-        with _Run(estimator, dtype, Settings()).started() as means:
+        with _Run(estimator, dtype, Settings(), REAL).started() as means:
             identity = identify(means.subject, _test(LAWS["batch"], means, 1).outcome == "pass")
     except EstimatorError as error:
         return Recognition(error.reason)
@@ -169,8 +185,14 @@ def recognise(estimator: EstimatorFunction, dtype: Any = None) -> Recognition:
 class _Run:
     """The arguments that the functions above share, validated."""
 
-    def __init__(self, estimator: EstimatorFunction, dtype: Any, settings: Settings) -> None:
-        self.estimator = estimator
+    def __init__(
+        self,
+        estimator: EstimatorFunction,
+        dtype: Any,
+        settings: Settings,
+        domain: LossDomain | None,
+    ) -> None:
+        self.estimator, self.domain = estimator, domain
         self.precision = None if dtype is None else as_precision(dtype)
         # It samples nothing here, but validates the settings as every other check does.
         self.trial = Trial([estimator], MILD, 1, settings)
@@ -180,19 +202,55 @@ class _Run:
         trial = self.trial
         # Awkward data sets draw warnings, which the caller's filters could turn into exceptions.
         with warnings.catch_warnings(action="ignore"):
-            subject = Subject(self.estimator, trial.seed, self.precision, trial.n_target)
-            yield Means(subject, trial.false_alarm, trial.miss)
+            subject = Subject(
+                self.estimator, trial.seed, self.precision, trial.n_target, self.domain
+            )
+            try:
+                yield Means(subject, trial.false_alarm, trial.miss)
+            except EstimatorError as error:
+                raise subject.simplest(error) from error
 
-    def replay(self, function: str, *arguments: str, **laws: list[str]) -> str:
+    def replay(
+        self, function: str, domain: LossDomain | None, *arguments: str, **laws: list[str]
+    ) -> str:
         trial = self.trial
         optional = {
             **laws,
+            "losses": domain.name if domain else None,
             "dtype": self.precision.name if self.precision else None,
             "n_target": None if trial.n_target == N_TARGET else trial.n_target,
         }
         given = {name: value for name, value in optional.items() if value}
         rates = {"false_alarm": trial.false_alarm, "miss": trial.miss, "rng": trial.seed}
         return call(f"testing.{function}", self.estimator, *arguments, **given, **rates)
+
+
+def _domain(losses: str | None, laws: Iterable[str]) -> LossDomain | None:
+    """None leaves it to be inferred. A shift can take a loss anywhere on the line."""
+    if losses is None:
+        return REAL if "loss_shift" in laws else None
+    return DOMAINS[validation.choice("losses", losses, DOMAINS)]
+
+
+def _narrowed(subject: Subject) -> LossDomain | None:
+    return None if subject.domain == REAL else subject.domain
+
+
+def _outside(subject: Subject) -> Verdict | None:
+    """The counterexample that made the audit narrow the domain."""
+    if subject.outside is None:
+        return None
+    rows = min(subject.costs)
+    data = data_set([subject.outside] * rows, [1.0] * rows)
+    observed = None
+    try:
+        observed = subject.estimate(data)
+        reason = f"it gives {observed:.6g} instead of the mean loss, {subject.outside:g}"
+    except EstimatorError as error:
+        reason = f"it {error.reason}"
+    return Verdict(
+        "fail", reason, subject.outside, observed, loss=data.loss[0], weights=data.weights[0]
+    )
 
 
 def _names(argument: str, laws: Iterable[str]) -> tuple[str, ...]:

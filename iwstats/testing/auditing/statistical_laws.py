@@ -9,7 +9,7 @@ from iwstats import theory
 from iwstats._engine.calling import EstimatorError
 from iwstats.problems.linear import Problem
 from iwstats.testing.auditing import large_weights
-from iwstats.testing.auditing.data_sets import MILD, STRONG
+from iwstats.testing.auditing.data_sets import MILD, MILD_ZERO_ONE, STRONG, STRONG_ZERO_ONE
 from iwstats.testing.auditing.identity import identify
 from iwstats.testing.auditing.means import Bias, Interval, source_risk
 from iwstats.testing.auditing.subject import ALWAYS_REACHED, Subject
@@ -36,6 +36,9 @@ class Means:
 
     def __init__(self, subject: Subject, false_alarm: float, miss: float) -> None:
         self.subject = subject
+        takes_squares = subject.domain.largest > 1
+        self.mild = MILD if takes_squares else MILD_ZERO_ONE
+        self.strong = STRONG if takes_squares else STRONG_ZERO_ONE
         self.false_alarm, self.miss = false_alarm / _MEANS, miss / _MEANS
         least = min(subject.costs)
         quick = max(_SLOW_CALL, 2 * subject.costs[least])
@@ -47,7 +50,7 @@ class Means:
 
     def bias(self, problem: Problem, n: int) -> Bias:
         if (problem, n) not in self._made:
-            rng = np.random.default_rng([self.subject.seed, n, problem is STRONG, 1])
+            rng = np.random.default_rng([self.subject.seed, n, problem is self.strong, 1])
             # A limit needs the target sample to grow too. Its size differs from n, since weights
             # from a classifier are right at equal sizes even if they leave out the sizes' ratio.
             n_target = self.subject.n_target if n == self.small_n else n // 2
@@ -56,8 +59,8 @@ class Means:
 
     def is_at_source_risk(self) -> bool:
         """Whether the mean at large n is the source risk, as far as it has been measured."""
-        bias = self.bias(MILD, self.large_n)
-        found, source = bias.interval(self.false_alarm), source_risk(MILD) - bias.risk
+        bias = self.bias(self.mild, self.large_n)
+        found, source = bias.interval(self.false_alarm), source_risk(self.mild) - bias.risk
         is_near = abs(found.middle - source) <= found.margin + _NEGLIGIBLE * bias.risk
         return is_near and _is_sharp(found)
 
@@ -76,8 +79,8 @@ class Means:
 
 
 def corrects(means: Means, patience: float) -> Verdict:
-    bias = means.bias(MILD, means.large_n)
-    source = source_risk(MILD)
+    bias = means.bias(means.mild, means.large_n)
+    source = source_risk(means.mild)
     gap = abs(bias.risk - source)
 
     def is_short() -> bool:
@@ -106,7 +109,7 @@ def corrects(means: Means, patience: float) -> Verdict:
 
 def _moves_away(means: Means, patience: float) -> Verdict | None:
     """Inverted weights can land near the target risk of the mild shift, but not of the strong."""
-    source, target, rate = source_risk(STRONG), STRONG.risk(), means.false_alarm
+    source, target, rate = source_risk(means.strong), means.strong.risk(), means.false_alarm
     too_far = 2 * (source - target)
 
     def is_settled() -> bool:
@@ -114,16 +117,16 @@ def _moves_away(means: Means, patience: float) -> Verdict | None:
         return found.low > too_far or found.middle < too_far
 
     try:
-        bias = means.bias(STRONG, means.large_n)
+        bias = means.bias(means.strong, means.large_n)
         bias.refine(is_settled, patience)
     except EstimatorError:
         return None  # `consistent` reports it
     if bias.interval(rate).low <= too_far:
         return None
     reason = (
-        f"{_under(STRONG)}, at n = {bias.n:,}, its mean is {means.mean(bias)}, where the source "
-        f"risk is {source:.4f} and the target risk {target:.4f}: it moves away from the target, "
-        "as inverted weights do"
+        f"{_under(means.strong)}, at n = {bias.n:,}, its mean is {means.mean(bias)}, where the "
+        f"source risk is {source:.4f} and the target risk {target:.4f}: it moves away from the "
+        "target, as inverted weights do"
     )
     return means.verdict("fail", reason, bias)
 
@@ -154,14 +157,14 @@ def _on_both_problems(
 ) -> Verdict:
     """Both have to pass. But a fitted model is so noisy under the strong shift that there it only
     has to escape failure."""
-    mild = judge(means, MILD, patience)
+    mild = judge(means, means.mild, patience)
     if mild.outcome == "fail":
         return mild
     is_lenient = bool(means.subject.needs)
     try:
-        strong = judge(means, STRONG, 1 if is_lenient else patience)
+        strong = judge(means, means.strong, 1 if is_lenient else patience)
     except EstimatorError as error:
-        reason = f"{_under(STRONG)} it {error.reason}"
+        reason = f"{_under(means.strong)} it {error.reason}"
         return Verdict("inconclusive", reason, loss=error.loss, weights=error.weights)
     if strong.outcome == "fail":
         return strong

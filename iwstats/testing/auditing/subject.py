@@ -1,6 +1,8 @@
 """The estimator under audit: how to call it, on which sizes, and to what precision."""
 
+import math
 import time
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,10 +10,13 @@ import numpy as np
 
 from iwstats._engine.calling import ChangedInput, Estimator, EstimatorError, EstimatorFunction
 from iwstats._engine.sampler import N_TARGET
+from iwstats.arrays import Floats
 from iwstats.definitions.sample import Sample
-from iwstats.testing.auditing.data_sets import KINDS, MILD, SIZES, Kind, stacked
+from iwstats.testing.auditing.data_sets import KINDS, MILD, SIZES, Kind, data_set, stacked
+from iwstats.testing.auditing.loss_domains import REAL, LossDomain, Narrowing, infer
+from iwstats.testing.auditing.small_inputs import simplest_error
 from iwstats.testing.float32 import working_precision
-from iwstats.testing.precision import Precision
+from iwstats.testing.precision import FLOAT32, Precision
 from iwstats.testing.trial import Settings, Trial
 
 RTOL = 1e-6  # of the size of the terms, so that a guard in a denominator is no fault
@@ -32,13 +37,24 @@ class Seen(NamedTuple):
     kind: Kind
 
 
+class _InFloat32(Estimator):
+    """An estimator that is handed float32 arrays."""
+
+    def _inputs(self, sample: Sample) -> dict[str, Floats]:
+        return {name: array.astype("float32") for name, array in super()._inputs(sample).items()}
+
+
 class Subject:
     """An estimator, with what a first round of calls shows about it.
 
-    Creating one raises an `EstimatorError` if the estimator misbehaves on ordinary data.
+    Creating one raises an `EstimatorError` if the estimator misbehaves on ordinary data. With
+    `domain=None` it finds the losses that the estimator is meant for.
 
     Attributes
     ----------
+    domain, outside
+        The losses that it is tried on and, if they were inferred, one beyond them that it gets
+        wrong.
     first_call
         The seconds that the very first call took, with any compilation.
     costs
@@ -55,18 +71,34 @@ class Subject:
         seed: int,
         precision: Precision | None = None,
         n_target: int = N_TARGET,
+        domain: LossDomain | None = REAL,
     ) -> None:
-        self.estimator = Estimator(function, guarded=True)
+        self.dtype = "float32" if precision == FLOAT32 else "float64"
+        self.estimator = (_InFloat32 if precision == FLOAT32 else Estimator)(function, guarded=True)
         self.needs, self.seed, self.n_target = self.estimator.needs, seed, n_target
         self.notes: list[str] = []
         self._typical_n = _TYPICAL_N_WITH_X if self.needs else TYPICAL_N
-        self._typical = self._draw(KINDS[0], self._typical_n)
+        self._route, self._least = self.estimator.one_at_a_time(), 1
         start = time.perf_counter()
-        self._route = self._find_route()
-        self.first_call = time.perf_counter() - start
-        self.costs = self._time_sizes(self._find_least_size())
-        self.seen = self._try_data_sets()
-        self.precision = precision or working_precision(self._route, self._typical)
+        self.domain, self.outside = Narrowing(domain) if domain else self._find_domain()
+        self._typical = self._draw(KINDS[0], self._typical_n)
+        try:
+            self._route = self._find_route()
+            self.first_call = time.perf_counter() - start
+            self._least = self._find_least_size()
+            self.costs = self._time_sizes(self._least)
+            self.seen = self._try_data_sets()
+        except EstimatorError as error:
+            raise self.simplest(error) from error
+        self.precision = precision or self._find_precision()
+
+    def simplest(self, error: EstimatorError) -> EstimatorError:
+        """The same misbehaviour on as few rows and digits as show it."""
+        return simplest_error(error, self._within_domain, self._least)
+
+    def _within_domain(self, data: Sample) -> Floats:
+        route = self._route if len(data) == 1 else self.estimator
+        return route(replace(data, loss=self.domain.fold(data.loss)))
 
     def estimate(self, data: Sample) -> float:
         """The estimate on one data set."""
@@ -85,7 +117,8 @@ class Subject:
         return float(max(RTOL, self.precision.rtol) * result + rounding * terms)
 
     def agree(self, data: Sample, first: float, second: float) -> bool:
-        return abs(first - second) <= self.allowance(data, first, second)
+        gap = abs(first - second)
+        return math.isfinite(gap) and gap <= self.allowance(data, first, second)
 
     @cached_property
     def is_repeatable(self) -> bool:
@@ -114,7 +147,19 @@ class Subject:
         if self.needs:
             settings = Settings(rng=random, n_target=self.n_target)
             return Trial([self.estimator.function], MILD, n, settings).example()
-        return kind.draw(random, n)
+        data = kind.draw(random, n)
+        return replace(data, loss=self.domain.fold(data.loss))
+
+    def _find_domain(self) -> Narrowing:
+        # One that sees the inputs gets its losses from a problem, and they are never negative.
+        return Narrowing(REAL) if self.needs else infer(self.estimate)
+
+    def _find_precision(self) -> Precision:
+        if self.domain.largest > 1:
+            return working_precision(self._route, self._typical)
+        # The losses that show the precision reach past 1.
+        folded = Estimator(lambda loss, weights: self._within_domain(data_set(loss, weights))[0])
+        return working_precision(folded, self._typical)
 
     def _find_route(self) -> Estimator:
         """The call on one data set, as users make it. If only batches work, the law `batch` will

@@ -31,8 +31,12 @@ class Timings:
 
 @dataclass(frozen=True, repr=False)
 class Benchmark(Verdict):
-    """The outcome is "pass" if the implementations agree. Only then are there timings."""
+    """The outcome is "pass" if the implementations agree. Only then are there timings.
 
+    `notes` tells of data on which one side gives a number and the other none.
+    """
+
+    notes: tuple[str, ...] = ()
     shapes: tuple[Shape, ...] = ()
     timings: Mapping[str, Timings] = field(default_factory=dict)
 
@@ -50,7 +54,7 @@ class Benchmark(Verdict):
         ]
         once = [_duration(t.compilation) if t.compilation else "-" for t in self.timings.values()]
         times = table([["data sets × rows", *self.timings], *rows, ["compilation", *once]])
-        return f"{head}\n\n{times}"
+        return "\n".join([head, *self.notes, "", times])
 
     def _cell(self, name: str, shape: Shape) -> str:
         if shape not in self.timings[name].seconds:

@@ -11,11 +11,20 @@ from functools import partial
 import numpy as np
 
 from iwstats import validation
-from iwstats._engine.calling import Estimator, EstimatorError, EstimatorFunction, Raised
+from iwstats._engine.calling import (
+    ChangedInput,
+    Estimator,
+    EstimatorError,
+    EstimatorFunction,
+    Raised,
+    WrongResult,
+    spell_input,
+)
 from iwstats._engine.convention import Convention
 from iwstats.arrays import Floats
 from iwstats.definitions.sample import Sample
 from iwstats.testing.auditing.data_sets import KINDS, SIZES
+from iwstats.testing.auditing.small_inputs import simplest_error
 from iwstats.testing.auditing.subject import TYPICAL_N, Subject
 from iwstats.testing.benchmarking.result import Benchmark, Shape, Timings
 from iwstats.testing.precision import Precision
@@ -23,7 +32,7 @@ from iwstats.testing.simplifying import simplify
 
 SHAPES = (Shape(1, 32), Shape(1, 1000), Shape(1, 10**6), Shape(10_000, 32), Shape(1000, 1000))
 
-_MOST_POINTS = 10**8  # in one shape, whose data then take 1.6 GB
+_MOST_POINTS = 10**8  # in one shape, whose data then take 1.6 GB, and a copy for each side
 _SLOWEST_CALL = 5.0  # seconds; a default shape that would take longer is left out
 _ROUNDS = 7  # of which the quickest counts, since noise only ever adds time
 _ROUND_SECONDS = 0.02  # a quick function is called for about this long in each round
@@ -33,6 +42,8 @@ _LEAST_COMPILATION = 0.01  # seconds; cold caches alone can slow a first call by
 
 class _Unfit(EstimatorError):
     """An implementation misbehaved or disagreed. The reason names it."""
+
+    row = 0  # of the data set at fault, in a batch
 
 
 def benchmark(
@@ -47,11 +58,13 @@ def benchmark(
     for shape in shapes:
         validation.count("data sets × rows", shape.data_sets * shape.n, most=_MOST_POINTS)
     chosen = tuple(dict.fromkeys(shapes)) or SHAPES
+    notes: list[str] = []
     try:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             entrants = [_Entrant(name, f, precision, seed) for name, f in functions.items()]
             for other in entrants[1:]:
                 _Pair(entrants[0], other).compare_on_awkward_data()
+                notes += [*other.refusals(entrants[0]), *entrants[0].refusals(other)]
             for shape in chosen:
                 # A shape that was asked for is timed however long it takes.
                 _time([each for each in entrants if shapes or each.can_afford(shape)], shape, seed)
@@ -59,9 +72,10 @@ def benchmark(
     except _Unfit as error:
         return Benchmark("fail", error.reason, loss=error.loss, weights=error.weights)
     coarsest = max((each.subject.precision for each in entrants), key=lambda each: each.rtol)
-    reason = f"they agree, to the precision of {coarsest.name}"
+    where = " wherever both give a number" if notes else ""
+    reason = f"they agree{where}, to the precision of {coarsest.name}"
     timings = {each.name: each.timings for each in entrants}
-    return Benchmark("pass", reason, shapes=chosen, timings=timings)
+    return Benchmark("pass", reason, shapes=chosen, timings=timings, notes=tuple(notes))
 
 
 class _Entrant:
@@ -75,7 +89,9 @@ class _Entrant:
         self.name, self.function, self.timings = name, function, Timings()
         with self.blamed():
             self.subject = Subject(function, seed, precision)
-        self.is_batched = self.subject.in_bulk.is_batched
+        # A wrapper that turns out to take no batches is called in a loop. Wrong batches are not
+        # excused in that way, although `in_bulk` avoids them.
+        self.is_batched = self.subject.in_bulk.is_batched or self.subject.estimator.is_batched
         self.count_compilation(self.subject.first_call, self.subject.costs[TYPICAL_N])
 
     @contextmanager
@@ -84,6 +100,25 @@ class _Entrant:
             yield
         except EstimatorError as error:
             raise _Unfit(f"{self.name} {error.reason}", error.loss, error.weights) from error
+
+    def refusals(self, other: "_Entrant") -> Iterator[str]:
+        """A note on each kind of data set on which only the other gives a number."""
+        least, noted = min(self.subject.costs), set()
+
+        for data, _, kind in other.subject.seen:
+            n = data.loss.size
+            what = kind.name if n >= least else f"under {least} rows"
+            if what in noted or n > TYPICAL_N:
+                continue
+            try:
+                self.subject.estimate(data)
+            except EstimatorError as error:
+                noted.add(what)
+                small = simplest_error(error, self.subject.estimate, min(n, least))
+                yield (
+                    f"With {what}, {other.name} gives a number but {self.name} {small.reason} "
+                    f"on {spell_input(small.loss, small.weights)}"
+                )
 
     def count_compilation(self, first_call: float, later_call: float) -> None:
         if first_call > 2 * later_call + _LEAST_COMPILATION:
@@ -97,11 +132,11 @@ class _Entrant:
         calls = 1 if self.is_batched else shape.data_sets
         return calls * min(costs.values()) + points * costs[largest] / largest <= _SLOWEST_CALL
 
-    def call(self, sample: Sample) -> Callable[[], object]:
+    def call(self, loss: Floats, weights: Floats) -> Callable[[], object]:
         """The call as a user makes it, with as little of ours around it as can be."""
         convention = Convention.of(self.subject.estimator.record)
-        function, loss, weights = convention.bind(self.function), sample.loss, sample.weights
-        if len(sample) == 1:
+        function = convention.bind(self.function)
+        if len(loss) == 1:
             return partial(function, loss[0], weights[0], **convention.single_axis)
         if self.is_batched:
             return partial(function, loss, weights, **convention.batch_axis)
@@ -124,10 +159,25 @@ class _Pair:
 
     def compare(self, sample: Sample, first: Floats, second: Floats) -> None:
         """The results of the timed calls themselves."""
+
+        def again(simpler: Sample) -> None:
+            calls = (_FirstCall(each, simpler) for each in (self.first, self.second))
+            self._compare_rows(simpler, *(call.estimates for call in calls))
+
+        try:
+            self._compare_rows(sample, first, second)
+        except _Unfit as error:
+            least = max(min(each.subject.costs) for each in (self.first, self.second))
+            small = simplest_error(error, again, least)
+            if isinstance(small, _Unfit) and small.loss.ndim == 2 and len(small.loss) > 2:
+                # The whole batch is too long to show.
+                small.loss, small.weights = small.loss[small.row], small.weights[small.row]
+            raise small from error
+
+    def _compare_rows(self, sample: Sample, first: Floats, second: Floats) -> None:
         for row in np.flatnonzero(~np.isclose(first, second, rtol=1e-9, atol=0)):
-            data = sample[row : row + 1]
-            if not self.agree(data, first[row], second[row]):
-                raise self._disagreement(data, first[row], second[row])
+            if not self.agree(sample[row : row + 1], first[row], second[row]):
+                raise self._disagreement(sample, first[row], second[row], int(row))
 
     def _estimates(self, data: Sample) -> tuple[float, float]:
         return self.first.subject.estimate(data), self.second.subject.estimate(data)
@@ -138,9 +188,17 @@ class _Pair:
         except EstimatorError:
             return False  # either may refuse awkward data
 
-    def _disagreement(self, data: Sample, first: float, second: float) -> _Unfit:
+    def _disagreement(self, data: Sample, first: float, second: float, row: int = 0) -> _Unfit:
+        where = f" on data set {row + 1:,} of a batch of {len(data):,}" if len(data) > 1 else ""
         reason = f"{self.first.name} gives {first:.9g}, but {self.second.name} gives {second:.9g}"
-        return _Unfit(f"they disagree: {reason}", data.loss[0], data.weights[0])
+        error = _Unfit(f"they disagree{where}: {reason}", *_as_passed(data))
+        error.row = row
+        return error
+
+
+def _as_passed(sample: Sample) -> tuple[Floats, Floats]:
+    rows = 0 if len(sample) == 1 else slice(None)
+    return sample.loss[rows], sample.weights[rows]
 
 
 def _time(entrants: Sequence[_Entrant], shape: Shape, seed: int) -> None:
@@ -159,18 +217,40 @@ def _time(entrants: Sequence[_Entrant], shape: Shape, seed: int) -> None:
         stopwatch.entrant.count_compilation(stopwatch.first_call, stopwatch.best)
 
 
+class _FirstCall:
+    """The very call that is to be timed, made once and checked."""
+
+    def __init__(self, entrant: _Entrant, sample: Sample) -> None:
+        originals, dtype = (sample.loss, sample.weights), entrant.subject.dtype
+        given = [each.astype(dtype) for each in originals]
+        self.call, start = entrant.call(*given), time.perf_counter()
+        try:
+            self.result = self.call()
+            estimates = np.array(self.result, dtype=float)
+        except Exception as error:
+            raise Raised(f"raised {error!r}", *_as_passed(sample)) from error
+        self.seconds = time.perf_counter() - start
+        if estimates.size != len(sample):
+            reason = f"returned shape {estimates.shape} instead of one number for each data set"
+            raise WrongResult(reason, *_as_passed(sample))
+        for before, after in zip(originals, given, strict=True):
+            if not np.array_equal(before.astype(dtype, copy=False), after):
+                raise ChangedInput("changed its input", *_as_passed(sample))
+        self.estimates = estimates.reshape(len(sample))
+
+
 class _Stopwatch:
     """Times one implementation on one sample. Creating it makes the first call."""
 
     def __init__(self, entrant: _Entrant, sample: Sample) -> None:
-        call, start = entrant.call(sample), time.perf_counter()
         with entrant.blamed():
             try:
-                result = call()
-                self.estimates = np.asarray(result, dtype=float).reshape(len(sample))
-            except Exception as error:
-                raise Raised(f"raised {error!r}", sample.loss, sample.weights) from error
-        self.entrant, self.first_call = entrant, time.perf_counter() - start
+                first = _FirstCall(entrant, sample)
+            except EstimatorError as error:
+                least = min(entrant.subject.costs)
+                raise simplest_error(error, partial(_FirstCall, entrant), least) from error
+        self.entrant, self.first_call, self.estimates = entrant, first.seconds, first.estimates
+        call, result = first.call, first.result
         # JAX returns before it has finished, unless its result is read.
         last = result[-1] if isinstance(result, list) else result
         is_finished = isinstance(last, float | np.generic | np.ndarray)
