@@ -29,6 +29,9 @@ _GUARANTEE = (
     "being the true density ratio, on the bounds holding for the whole target, and on "
     "independent draws."
 )
+_UNEQUAL_GROUPS = (
+    "The groups differ in size, so the guarantee for exact weights and bounds is only approximate."
+)
 _CAVEAT_WITH_TARGET_ROWS = (
     "The interval assumes that the weights describe the whole shift. It cannot see a shift in "
     "the labels, or in a feature that the weights leave out."
@@ -74,7 +77,9 @@ def of_a_diagnosis(found: Diagnosis, facts: Facts) -> Iterator[str]:
     yield from _top_rows(found)
     yield from _tails(facts.tails, len(rows.weights))
     yield from independence(rows)
-    if is_guaranteed:
+    if is_guaranteed and rows.has_unequal_groups:
+        yield _UNEQUAL_GROUPS
+    elif is_guaranteed:
         yield _GUARANTEE
     else:
         yield _CAVEAT if rows.target is None else _CAVEAT_WITH_TARGET_ROWS
@@ -86,6 +91,11 @@ def independence(rows: Rows) -> Iterator[str]:
             "The rows are taken as independent. If several come from one patient, user or site, "
             "give their groups."
         )
+
+
+def few_groups(rows: Rows) -> Iterator[str]:
+    if rows.group_count and rows.group_count < _CALIBRATED_GROUPS:
+        yield f"The comparison is not calibrated for fewer than {_CALIBRATED_GROUPS} groups."
 
 
 def missed_target(rows: Rows) -> Iterator[str]:
@@ -126,7 +136,8 @@ def _little_to_go_on(found: Diagnosis, is_constant: bool) -> Iterator[str]:
     units = "rows" if found.groups is None else "groups"
     count = found.groups or found.rows
     calibrated = _CALIBRATED_ROWS if found.groups is None else _CALIBRATED_GROUPS
-    if is_constant:
+    # One group has one mean loss, however its rows vary.
+    if is_constant and found.groups != 1:
         yield (
             "Every loss that counts is the same, so the sample cannot show how far a loss can "
             "differ. Only the loss's bounds can limit the interval."

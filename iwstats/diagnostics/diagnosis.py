@@ -13,7 +13,7 @@ from iwstats.diagnostics import cautions
 from iwstats.diagnostics.exactness import exact_limits
 from iwstats.diagnostics.intervals import Bounds, limits
 from iwstats.diagnostics.result import FEW_ROWS, Diagnosis, Interval
-from iwstats.diagnostics.rows import Rows, check_confidence, check_loss, check_rows
+from iwstats.diagnostics.rows import Rows, are_estimated, check_confidence, check_loss, check_rows
 
 
 def diagnose(
@@ -65,6 +65,8 @@ def diagnose(
     """
     confidence = check_confidence(confidence)
     validation.aligned(loss=loss, weights=weights, groups=groups)
+    if exact_weights and are_estimated(weights):
+        raise ValueError("estimated weights are not exact: leave out exact_weights")
     rows = check_rows(weights, target_weights, groups, log)
     loss = check_loss("loss", loss, rows)
     bounds = None if bounds is None else _check_bounds(bounds, loss, rows)

@@ -51,6 +51,8 @@ def select_model(
     """
     confidence = check_confidence(confidence)
     rows = check_rows(weights, target_weights, groups, log)
+    if rows.group_count == 1:
+        raise ValueError("groups has only one group, which cannot show how the candidates vary")
     columns = _named_columns(losses, len(rows.given), axis)
     labelled = [(f"losses[{name!r}]", column) for name, column in columns.items()]
     validation.aligned(**dict(labelled), weights=weights, groups=groups)
@@ -69,7 +71,11 @@ def select_model(
         plausible=tuple(candidates[each].name for each in order if least[each] <= 0),
         candidates=candidates,
         confidence=confidence,
-        reading=(*cautions.missed_target(rows), *cautions.independence(rows)),
+        reading=(
+            *cautions.missed_target(rows),
+            *cautions.few_groups(rows),
+            *cautions.independence(rows),
+        ),
     )
 
 

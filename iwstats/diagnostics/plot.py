@@ -119,7 +119,7 @@ def _frame(axes: Axes, names: Iterable[object], values: list[float]) -> None:
     """Give each name a line, the first on top, and leave room for the finite values."""
     finite = _check_size(values)
     pad = (max(finite) - min(finite) or 1) / 8
-    labels = [_label(name) for name in names]
+    labels = _labels(names)
     axes.set_yticks(range(len(labels)), labels)
     axes.set(xlim=(min(finite) - pad, max(finite) + pad), ylim=(len(labels) - 0.5, -0.5))
 
@@ -169,6 +169,19 @@ def _draw_concentration(axes: Axes, shares: Floats) -> None:
     axes.tick_params(axis="x", which="minor", labelbottom=False)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.legend(loc="upper left")
+
+
+def _labels(names: Iterable[object]) -> list[str]:
+    """Short labels that tell the candidates apart."""
+    # A grid's names are lists of settings, and those that all share say nothing.
+    settings = [str(name).split(", ") for name in names]
+    shared = set(settings[0]).intersection(*settings) if len(settings) > 1 else set()
+    labels = [
+        _label(", ".join(s for s in own if s not in shared) or ", ".join(own)) for own in settings
+    ]
+    if len(set(labels)) < len(labels):
+        return [f"{number}. {label}" for number, label in enumerate(labels, start=1)]
+    return labels
 
 
 def _label(name: object) -> str:

@@ -71,6 +71,10 @@ class Rows:
     def group_count(self) -> int | None:
         return None if self.groups is None else len(self.pooled_weights)
 
+    @property
+    def has_unequal_groups(self) -> bool:
+        return self.groups is not None and bool(np.ptp(np.bincount(self.groups)))
+
     def as_ratios(self) -> Ratios:
         """The units' weights, taken as exact. Here the rows of weight 0 are data too."""
         largest = self.given.max()
@@ -91,11 +95,16 @@ class Rows:
         return numbers[groups]
 
 
+def are_estimated(weights: Any) -> bool:
+    """Whether this is a result of `estimate_weights`."""
+    return hasattr(weights, "source") and hasattr(weights, "target")
+
+
 def check_rows(
     weights: Any, target_weights: ArrayLike | None = None, groups: Any = None, log: bool = False
 ) -> Rows:
     """Check the arguments that `diagnose` and `select_model` share."""
-    if hasattr(weights, "source") and hasattr(weights, "target"):
+    if are_estimated(weights):
         if log:
             raise ValueError("estimated weights are not logarithms: leave out log=True")
         if weights.target is not None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -18,11 +18,15 @@ from iwstats.reading.weights import USUAL_WEIGHTS
 _IDENTIFIER = re.compile(
     r"_?|unnamed:?_?\d*|_index_level_\d+_|level_0|\.\.\.1|index|idx|no\.?|nr"
     r"|(row|line|obs|record|case)_?(names?|n[or]|num|number|index|idx)?|(.*_)?(id|uuid)|id_.*"
+    r"|(user|customer|client|patient|subject|person|account|order)_?(id|n[or])"
 )
 # In fewer rows than this, the values of a real feature may well all differ.
 _ENOUGH_ROWS = 10
 _MISSING = ["", "na", "n/a", "nan", "null", "none", "-", "?", "#n/a"]
-_DATE = r"\d{4}-\d\d-\d\d"
+_DATE = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?(?!\d)|\d\d?([-/.])\d\d?\2(\d{4}|\d\d)(?!\d)")
+_DATE_NAME = re.compile(r"(.*_)?(date|datetime|timestamp)")
+# Codes of which the labelled rows span under this share in the target may only name rows.
+_LEAST_OVERLAP = 0.05
 Kind = Literal["number", "category", "date"]
 
 
@@ -66,9 +70,10 @@ class Features:
 
 
 def as_labels(cells: pd.Series) -> pd.Series:
-    """Cells as categories, alike however their accents are encoded."""
+    """Cells as categories, alike however their accents are encoded, and 1.0 alike to 1."""
     numerals.refuse_empty(cells)
-    return cells.str.normalize("NFKC").astype("category")
+    labels = cells.str.normalize("NFKC").str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
+    return labels.astype("category")
 
 
 def _finite(values: pd.Series) -> pd.Series:
@@ -100,7 +105,7 @@ def choose_features(
     for column, cells in zip(columns, labelled.texts(columns, SAMPLED_ROWS), strict=True):
         if column in ignored:
             left_out[cells.name] = "--ignore"
-        elif column not in explicit and (why := taken.get(column) or _unfit(cells, target.names)):
+        elif column not in explicit and (why := taken.get(column) or _unfit(cells, target)):
             left_out[cells.name] = why
         else:
             kinds[cells.name] = "category" if column in categorical else _kind(cells)
@@ -121,19 +126,19 @@ def named_features(table: Table, names: Sequence[str]) -> Features:
 def _kind(cells: pd.Series) -> Kind:
     """What most of the cells are, so that a typing error is refused and makes no category."""
     filled = cells[~cells.str.lower().isin(_MISSING)]
-    if 2 * numerals.is_numeral(filled).sum() >= len(filled):
-        return "number"
-    return "date" if 2 * filled.str.match(_DATE).sum() >= len(filled) else "category"
+    if 2 * filled.map(_DATE.match).notna().sum() >= len(filled) > 0:
+        return "date"
+    return "number" if 2 * numerals.is_numeral(filled).sum() >= len(filled) else "category"
 
 
-def _unfit(cells: pd.Series, target_names: Sequence[str]) -> str | None:
+def _unfit(cells: pd.Series, target: Table) -> str | None:
     """Why a column that the user did not name is no feature. It raises where that is unclear."""
     name = cells.name
     if _IDENTIFIER.fullmatch(words(name)):
         return "an identifier"
     if is_loss(name):
         return "a loss"
-    if not alike(target_names, name):
+    if not alike(target.names, name):
         return "not in the target"
     if USUAL_WEIGHTS.candidates([name]):
         raise ValueError(
@@ -143,16 +148,32 @@ def _unfit(cells: pd.Series, target_names: Sequence[str]) -> str | None:
     if (cells == "").all():
         return "empty"
     kind = _kind(cells)
-    if kind == "date":
+    if kind == "date" or _DATE_NAME.fullmatch(words(name)):
         # The target's rows are often simply the later ones, which no weight could make up for.
         return "a date"
-    if not cells.is_unique or len(cells) < _ENOUGH_ROWS:
+    if len(cells) < _ENOUGH_ROWS:
         return None
-    if kind == "category":
+    if cells.is_unique and kind == "category":
         return "different in every row"
-    if cells.str.fullmatch(r"\d+(\.0)?").all():
-        raise ValueError(
-            f"column {name!r} has another whole number in each row, so it may be a row number: "
-            "leave it out with --ignore, or name the features with --feature"
-        )
+    is_whole = cells.str.fullmatch(r"\d+(\.0)?").all()
+    if is_whole and cells.is_unique:
+        _ask(name, "has another whole number in each row, so it may be a row number")
+    if (is_whole or kind == "category") and _overlap(cells, target, kind) < _LEAST_OVERLAP:
+        _ask(name, "has hardly a value in common with the target's, so it may be an identifier")
     return None
+
+
+def _overlap(cells: pd.Series, target: Table, kind: Kind) -> float:
+    """The share of the target's cells that are among these categories, or within these numbers."""
+    (others,) = target.texts([Role("--feature", cells.name).column(target.names)], SAMPLED_ROWS)
+    if kind == "category":
+        return float(others.str.lower().isin(cells.str.lower()).mean())
+    numbers, other_numbers = (pd.to_numeric(each, errors="coerce") for each in (cells, others))
+    # A cell that is no number is refused later, with its line.
+    return float(1 - ((other_numbers < numbers.min()) | (other_numbers > numbers.max())).mean())
+
+
+def _ask(name: str, doubt: str) -> NoReturn:
+    raise ValueError(
+        f"column {name!r} {doubt}: leave it out with --ignore, or name the features with --feature"
+    )

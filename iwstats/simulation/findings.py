@@ -66,6 +66,8 @@ def _not_finite(existence: Existence, order: int) -> Finding:
     state = "undefined" if np.isnan(value) else "infinite"
     if np.isnan(value) and (order == 1 or existence.has_moment(order - 1)):
         state = "undefined, as both tails diverge"
+    if order > 1 and existence.has_moment(order - 1) is None:
+        state = "infinite or undefined"
     return Finding(value, f"The {name} is {state}, so the sample {name} cannot converge.")
 
 
