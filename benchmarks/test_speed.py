@@ -39,10 +39,8 @@ def test_speed(table, case, side, benchmark):
     sides = case.sides(SMALL if benchmark.disabled else 1)
     ours = next(iter(sides.values()))
     benchmark.extra_info.update(table=table, case=case.name, side=side, floor=case.floor)
-    if benchmark.disabled:
-        result = sides[side]()
-    else:
-        result = _timed(benchmark, case, side, sides[side])
+    call = sides[side]
+    result = call() if benchmark.disabled else _timed(benchmark, case, side, call)
     if sides[side] is ours:
         assert not repr(result).startswith(("fail", "inconclusive", "nan"))
     elif result is not None:

@@ -26,9 +26,9 @@ Tally = TypeVar("Tally")
 Part = tuple[Sequence[Floats], Sample]  # each estimator's estimates, and their data sets
 IsUnwanted = Callable[[], bool]
 
-_MOST_BLOCKS = 64  # in a chunk, which then takes a few milliseconds
+_MOST_BLOCKS = 128  # in a chunk, which then takes a few milliseconds
 _GROWTH = 8  # a chunk holds about one in this many of the data sets before it
-_GATHERED_ROWS = 2**16  # numbers that stay in the cache; a boosted data set makes four
+_GATHERED_ROWS = 2**17  # numbers that stay in the cache; a boosted data set makes four
 _LEAST_SLOW_ROWS, _MOST_SLOW_ROWS = 16, 4096  # data sets in a chunk of a slow estimator
 _THREADED_POINTS = 2**20  # under this, starting threads costs more than it saves
 

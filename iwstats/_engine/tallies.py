@@ -8,7 +8,7 @@ import numpy as np
 
 from iwstats._engine.pipeline import stacked
 from iwstats._kernels import central_moments
-from iwstats._kernels.moment_terms import moment_terms
+from iwstats._kernels.moment_terms import moment_terms, to_underestimates
 from iwstats.arrays import Floats
 from iwstats.definitions.sample import Sample
 
@@ -94,7 +94,8 @@ class MomentReducer:
             under = int(np.count_nonzero(values < self.threshold))
             return MomentTally([central_moments.summarize(values)], under, kept)
         ratios, *terms = self.frame.terms(values, sample.log_ratios)
-        terms.append(ratios * ((values < self.threshold) - 0.5))
+        to_underestimates(ratios, values, self.threshold)
+        terms.append(ratios)
         return MomentTally(list(map(central_moments.summarize, terms)), 0, kept)
 
     def merge(self, earlier: MomentTally, later: MomentTally) -> MomentTally:

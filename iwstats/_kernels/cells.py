@@ -74,6 +74,10 @@ def locate(alias: Words, state: Words, cells: Indices, t: Floats) -> None:
 @reduction
 def row_sums(values: Floats, n: int, sums: Floats) -> None:
     """Sum each run of n values."""
+    if n == 2:  # known here, so that the loop over rows vectorises
+        for row in range(len(sums)):
+            sums[row] = values[np.uint64(2 * row)] + values[np.uint64(2 * row + 1)]
+        return
     for row in range(len(sums)):
         total = 0.0
         for j in range(n):

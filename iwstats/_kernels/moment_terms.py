@@ -3,7 +3,7 @@
 import numpy as np
 
 from iwstats._kernels.elementary import exp
-from iwstats._kernels.jit import allocating_kernel
+from iwstats._kernels.jit import allocating_kernel, kernel
 from iwstats.arrays import Floats
 
 
@@ -36,3 +36,10 @@ def moment_terms(
         terms[2, i] = second
         terms[3, i] = cube - 3.0 * shrink * first - skew * shrink * (1.5 * second + ratio)
     return terms
+
+
+@kernel
+def to_underestimates(ratios: Floats, estimates: Floats, threshold: float) -> None:
+    """Turn each L into L · ([estimate < threshold] - 1/2), whose mean is that share less 1/2."""
+    for i in range(len(ratios)):
+        ratios[i] *= 0.5 if estimates[i] < threshold else -0.5

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from iwstats._engine.tallies import ROUNDING, Frame
+from iwstats._kernels.moment_terms import to_underestimates
 from iwstats.arrays import Floats
 from iwstats.definitions.sample import Sample
 
@@ -53,7 +54,7 @@ class PairedReducer:
         with np.errstate(all="ignore"):
             for frame, values in zip(self.frames, estimates, strict=True):
                 terms = frame.terms(values, log_ratios)
-                terms[0] *= (values < self.threshold) - 0.5  # the row of likelihood ratios
+                to_underestimates(terms[0], values, self.threshold)
                 first = terms if first is None else first
                 sums.append(terms.sum(axis=1))
                 own.append(np.vecdot(terms[:, None], terms))

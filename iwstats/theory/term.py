@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -171,7 +172,16 @@ class PositiveTerm(Term):
 
     @np.errstate(all="ignore")
     def _log_in_units(self, order: float) -> float:
-        return self.finite_log_moment(order) if self.has_moment(order) else math.inf
+        if order not in self._known:
+            self._known[order] = (
+                self.finite_log_moment(order) if self.has_moment(order) else math.inf
+            )
+        return self._known[order]
+
+    @cached_property
+    def _known(self) -> dict[float, float]:
+        """The log moments so far. One run asks for most of them twice."""
+        return {}
 
     def _shape(self, log_mean: float) -> tuple[float, float]:
         """ln(variance / mean²), and the skewness."""
