@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from iwstats._engine import fitting, poles, proposal, tabulation
+from iwstats._engine import poles, proposal, tabulation
 from iwstats._engine.cells import CellUrn
 from iwstats._engine.drawer import Drawer, Urn
 from iwstats._engine.fitting import MIDDLE, Cells
 from iwstats._engine.integrands import SOURCE, TARGET, Integrand
 from iwstats._engine.line import Line
 from iwstats._engine.rejection import RejectionUrn
+from iwstats._kernels.cells import inputs
 from iwstats.arrays import Floats, Indices
 from iwstats.definitions.domains import Domain
 from iwstats.definitions.losses import Loss
@@ -109,15 +110,17 @@ class UnivariateDrawer(Drawer):
 
 class LineUrn(CellUrn):
     def __init__(self, cells: Cells, wide: Floats | None = None, share: float = 0.0) -> None:
-        self.x, self.label, self.pole, self.side = cells.x, cells.label, cells.pole, cells.side
+        self.x = np.ascontiguousarray(cells.x.T)
+        self.label, self.pole, self.side = cells.label, cells.pole, cells.side
         super().__init__(np.vstack([cells.weight_root, cells.loss]).T, cells.log_mass, wide, share)
 
     def inputs(self, cell: Indices, t: Floats) -> tuple[Floats, Floats]:
-        x = fitting.evaluate(self.x.take(cell, axis=1), t)
+        x, y = out = np.empty((2, len(cell)))
+        inputs(self.x, self.label, cell, t, out)
         if self.side.any():
             capped = np.flatnonzero(self.side[cell])
             x[capped] = poles.beside(self.pole[cell[capped]], self.side[cell[capped]], x[capped])
-        return x[:, None], self.label[cell]
+        return x[:, None], y
 
 
 @np.errstate(all="ignore")

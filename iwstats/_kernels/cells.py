@@ -71,6 +71,16 @@ def locate(alias: Words, state: Words, cells: Indices, t: Floats) -> None:
             t[start + lane] = uniform(state[SECOND + lane])
 
 
+@kernel
+def inputs(cubics: Floats, labels: Floats, cells: Indices, t: Floats, out: Floats) -> None:
+    """Write two rows: each point's x, from its cell's cubic, and its label."""
+    for i in range(len(cells)):
+        cell, place = np.uint64(cells[i]), t[i]
+        upper = cubics[cell, 2] + place * cubics[cell, 3]
+        out[0, i] = cubics[cell, 0] + place * (cubics[cell, 1] + place * upper)
+        out[1, i] = labels[cell]
+
+
 @reduction
 def row_sums(values: Floats, n: int, sums: Floats) -> None:
     """Sum each run of n values."""

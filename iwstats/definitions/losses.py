@@ -82,7 +82,9 @@ class Loss:
 
 
 def _squared(margin: Floats) -> Floats:
-    return np.square(1 - margin)
+    shortfall = 1 - margin
+    shortfall *= shortfall
+    return shortfall
 
 
 def _log_squared(margin: Floats) -> Floats:
@@ -106,7 +108,8 @@ def _log_zero_one(margin: Floats) -> Floats:
 
 
 def _hinge(margin: Floats) -> Floats:
-    return np.maximum(1 - margin, 0)
+    shortfall = np.asarray(1 - margin)
+    return shortfall.clip(0, np.inf, out=shortfall)
 
 
 def _log_hinge(margin: Floats) -> Floats:
