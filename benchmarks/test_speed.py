@@ -40,7 +40,7 @@ def test_speed(table, case, side, benchmark):
     ours = next(iter(sides.values()))
     benchmark.extra_info.update(table=table, case=case.name, side=side, floor=case.floor)
     call = sides[side]
-    result = call() if benchmark.disabled else _timed(benchmark, case, side, call)
+    result = benchmark(call) if benchmark.disabled else _timed(benchmark, case, side, call)
     if sides[side] is ours:
         assert not repr(result).startswith(("fail", "inconclusive", "nan"))
     elif result is not None:

@@ -21,6 +21,7 @@ _SAMPLER_ERROR_IN_SPREADS = 1e-4  # its cubics follow a nearly constant term mor
 _ULPS = 8  # the rounding of a mean, in units of the last place
 # Data sets on which a float32 estimator broke down may hide this much of the tolerance.
 _NEGLIGIBLE = 0.02
+_WIDEST_FRAME = 2.0  # times the expected standard deviation
 
 
 class Moment(NamedTuple):
@@ -58,6 +59,11 @@ class MomentTest:
         self.rounding += trial.precision.underflow
         self.slack = _slack(moment, expected, self.rounding)
         self.tolerance = max(tolerance, 2 * self.slack, FLOAT64.underflow)
+
+        if moment == VARIANCE:
+            # Where the variance is infinite the pilot's is wild, and its noise would hide that.
+            widest = _WIDEST_FRAME * math.sqrt(abs(expected) + self.tolerance)
+            frame = frame._replace(scale=min(frame.scale, widest))
 
         cap = MomentTerms.cap_for(frame, moment.order, estimates, log_ratios)
         plain_is_gauge = bool(trial.problem.has_moment(moment.order))
