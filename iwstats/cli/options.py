@@ -62,9 +62,12 @@ n_target_option = click.option(
 def figure_path(text: str) -> Path:
     """An option's type, which refuses a figure that cannot be written before the work starts."""
     path = Path(text)
-    figure_format(path)
+    try:
+        figure_format(path)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
     if not path.parent.is_dir():
-        raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
+        raise click.BadParameter(f"cannot write {path}: there is no folder {path.parent}")
     return path
 
 

@@ -220,7 +220,9 @@ def _held_out_losses(
 
     # Not cross_val_predict, which renames the classes, so that a `class_weight` no longer fits.
     options = {"scoring": lambda *_: 0.0, "return_estimator": True, "error_score": "raise"}
-    trained = cross_validate(model, x, labels, cv=folds, n_jobs=workers, **options)["estimator"]
+    # Once skada has switched metadata routing on, scikit-learn 1.6 fails without `params`.
+    results = cross_validate(model, x, labels, cv=folds, n_jobs=workers, params={}, **options)
+    trained = results["estimator"]
     losses = np.empty(len(labels))
     for fitted, (_, test) in zip(trained, folds, strict=True):
         losses[test] = _losses(fitted, rule, _safe_indexing(x, test), labels[test])

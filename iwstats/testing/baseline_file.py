@@ -86,7 +86,7 @@ def parse(content: bytes) -> Document:
     try:
         # Not strict, so that "nan" is read as a number, and 3.0 as a whole one.
         return msgspec.convert(fields, Document, strict=False)
-    except ValueError as error:
+    except msgspec.ValidationError as error:
         raise ValueError(f"is damaged, so restore it or record it again. {error}") from None
 
 

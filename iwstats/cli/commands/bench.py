@@ -19,7 +19,7 @@ def _shape(text: str) -> tuple[int, int]:
     """An option's type, for 1000x64, or 1e6 for a single data set."""
     sizes = [options.whole_number(part) for part in re.split("[xX×]", text)]
     if len(sizes) > 2 or min(sizes) < 1:
-        raise ValueError(f"{text} is not a shape: write data sets by rows, such as 1000x64")
+        raise click.BadParameter(f"{text} is not a shape: write data sets by rows, such as 1000x64")
     return (sizes[0], sizes[1]) if len(sizes) == 2 else (1, sizes[0])
 
 
