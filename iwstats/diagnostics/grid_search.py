@@ -220,7 +220,7 @@ def _held_out_losses(
 
     # Not cross_val_predict, which renames the classes, so that a `class_weight` no longer fits.
     options = {"scoring": lambda *_: 0.0, "return_estimator": True, "error_score": "raise"}
-    # Once skada has switched metadata routing on, scikit-learn 1.6 fails without `params`.
+    # Once skada has switched metadata routing on, older scikit-learn fails without `params`.
     results = cross_validate(model, x, labels, cv=folds, n_jobs=workers, params={}, **options)
     trained = results["estimator"]
     losses = np.empty(len(labels))

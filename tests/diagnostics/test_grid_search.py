@@ -55,7 +55,9 @@ def test_it_chooses_for_the_target_and_not_for_the_source():
 def test_a_pipeline_on_a_data_frame_gives_parameters_that_can_be_set(form):
     x = form({"a": X[:, 0], "c": np.where(X[:, 1] > 0, "up", "down")})
     x_target = form({"c": np.where(TARGET[:, 1] > 0, "up", "down"), "a": TARGET[:, 0]})
-    encode = make_column_transformer((OneHotEncoder(), ["c"]), remainder="passthrough")
+    encode = make_column_transformer(
+        (OneHotEncoder(sparse_output=False), ["c"]), remainder="passthrough"
+    )
     model = make_pipeline(encode, Ridge())
     grid = [{"ridge__alpha": [1e4, 1, 1]}, {"ridge": [DummyRegressor()]}]
     with sklearn.config_context(enable_metadata_routing=True):  # as importing skada leaves it
