@@ -15,6 +15,16 @@ FAR = stats.multivariate_normal([2.5, 2.5], 0.1)
 PLANE = stats.multivariate_normal([0, 0], 0.8), stats.multivariate_normal([0, 0])
 NO_RISK = Population(loss=[-2, -1, 1, 2], selection=[1, 2, 3, 400])
 MOST_INCONCLUSIVE = 0.02
+# The data sets that settle a skewness go as the square of this, and pass the limit of 2e8 near 30.
+MOST_CANCELLATION = 15
+
+
+def cancellation(population):
+    """How many times larger than their sum the two tails' parts of the skewness are."""
+    deviations = population.weights * population.loss - population.risk()
+    cubes = population.probabilities * deviations**3
+    typical = 0.5 * (population.probabilities @ deviations**2) ** 1.5
+    return abs(cubes).sum() / max(abs(cubes.sum()), typical, 1e-300)
 
 
 def outcomes_without_a_failure(problem, n, budget):
@@ -70,7 +80,11 @@ def test_variance_matches_the_formula_on_a_population(budget, population, n):
 @given(population=populations(), n=sample_sizes(1, 8))
 @example(population=NO_RISK, n=8)
 def test_skewness_matches_the_formula_on_a_population(budget, population, n):
-    assert check_skewness(estimators.weighted, population, n, **budget(population, n))
+    if cancellation(population) < MOST_CANCELLATION:
+        assert check_skewness(estimators.weighted, population, n, **budget(population, n))
+    else:
+        options = {"max_repetitions": 10**7, **budget(population, n)}
+        assert check_skewness(estimators.weighted, population, n, **options).outcome != "fail"
 
 
 @pytest.mark.monte_carlo
