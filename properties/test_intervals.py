@@ -15,6 +15,10 @@ from iwstats.testing.strategies import data_sets, populations, problems, sample_
 import calibration_methods
 from suite import monte_carlo
 
+# Its risk is the loss's upper bound, and is found by quadrature beside a pole.
+ALWAYS_WRONG = Problem(
+    stats.gamma(1.15, 2.32, 1.56), stats.gamma(0.5, 2.32, 1.56), -0.258, "zero_one", slope=2048
+)
 NARROW_SOURCE = Problem.paper(source=stats.norm(0, 0.3), loss="zero_one")
 # The shortfall that must not pass. A smaller one costs more data sets.
 ATOL = 0.03
@@ -33,6 +37,7 @@ def exact_interval(bounds):
 
 @monte_carlo(8)
 @example(problem=NARROW_SOURCE, n=32)
+@example(problem=ALWAYS_WRONG, n=53)
 @given(problem=problems(loss=st.just("zero_one")), n=sample_sizes())
 def test_exact_weights_and_bounds_cover_under_any_shift(problem, n, budget):
     assert check_coverage(exact_interval((0, 1)), problem, n, atol=ATOL, **budget(problem, n))

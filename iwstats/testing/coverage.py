@@ -19,7 +19,6 @@ from iwstats._engine.pipeline import Pipeline
 from iwstats._engine.sampler import Sampler
 from iwstats._engine.scheduling import Workers
 from iwstats._engine.streams import new_key
-from iwstats._engine.tallies import ROUNDING
 from iwstats.arrays import Floats
 from iwstats.definitions.problem import ShiftProblem, as_problem
 from iwstats.definitions.sample import Sample
@@ -31,6 +30,8 @@ Counts = NDArray[np.int64]
 
 # Not 2, so that a batch of (low, high) rows cannot be taken for a row of lows and one of highs.
 _FIRST_BATCH = 3
+
+_RISK_ERROR = 1e-7  # relative; the theory comes this close even beside a pole
 
 
 def check_coverage(
@@ -140,8 +141,8 @@ class _Placer:
 
     def __call__(self, loss: Floats, weights: Floats, **rest: Any) -> Floats:
         low, high = _limits(self.interval(loss, weights, **rest), loss.shape[:-1])
-        # Where the loss is constant, the interval is a point and the risk is known to rounding.
-        slack = ROUNDING * abs(self.risk)
+        # A limit can equal the risk, as a bound of the loss can, and quadrature must not tip it.
+        slack = _RISK_ERROR * abs(self.risk)
         places = np.where(low > self.risk + slack, _Place.ABOVE, _Place.AROUND)
         places = np.where(high < self.risk - slack, _Place.BELOW, places)
         places = np.where(low > high + slack, _Place.REVERSED, places)
