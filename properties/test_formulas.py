@@ -82,13 +82,23 @@ def test_a_check_settles_where_the_largest_weights_have_almost_no_logistic_loss(
 
 
 @monte_carlo(examples=15)
-@given(problem=ONE_DIMENSION, n=sample_sizes(1, 16))
+@given(problem=gaussian_problems() | non_gaussian_problems(), n=sample_sizes(1, 16))
+@example(problem=Population([0.5, -2, 7, 1], selection=[1, 20, 0.1, 3]), n=5)
 @example(problem=PAPER, n=8)
 @example(problem=with_tail_index(1.5), n=4)
 @example(problem=Problem.paper(source=stats.norm(0, 1), loss="zero_one"), n=4)
 @example(problem=STEEP, n=2)
 def test_the_engine_draws_from_the_exact_distribution(budget, problem, n):
     assert check_distribution(estimators.weighted, problem, n, **budget(problem, n))
+
+
+@monte_carlo(examples=8)
+@given(population=populations(), n=sample_sizes(1, 16))
+def test_no_population_departs_from_its_exact_distribution(budget, population, n):
+    # Terms that span many orders of magnitude make steps too close to tell apart. The theory or
+    # the check then declines to decide.
+    options = {"max_repetitions": 2 * 10**6, **budget(population, n)}
+    assert check_distribution(estimators.weighted, population, n, **options).outcome != "fail"
 
 
 @monte_carlo(examples=5)
