@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from iwstats._engine.drawer import Drawer
     from iwstats.theory.term import Term, Terms
 
+_FAR_APART = 100.0  # a loss is rare at one draw in this many, and light at one over this weight
 _HEAVY = 10.0  # a tail is heavy if twice the order rests on losses this many times as large
 
 
@@ -84,6 +85,15 @@ class ShiftProblem(ABC):
             return 1.0
         with np.errstate(over="ignore"):
             return float(np.exp(n * (double - 2 * single))) if double < math.inf else math.inf
+
+    def has_rare_light_losses(self) -> bool:
+        """Whether the source's losses are rare, and lie where the weights are small."""
+        try:
+            first, second = map(self.terms.unweighted.log_moment, (1, 2))
+            in_target = self.terms.target.log_moment(1)
+        except UndecidedError:
+            return False
+        return min(second - 2 * first, first - in_target) > math.log(_FAR_APART)
 
 
 def as_problem(problem: Any) -> ShiftProblem:

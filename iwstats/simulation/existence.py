@@ -15,6 +15,7 @@ from iwstats._engine.scheduling import Workers
 from iwstats._engine.streams import as_generator, new_key
 from iwstats._engine.tallies import Kept
 from iwstats.arrays import Floats
+from iwstats.definitions.estimator import LARGEST_LOSS
 from iwstats.definitions.problem import ShiftProblem
 from iwstats.definitions.sample import Sample
 from iwstats.estimators.table import record_of
@@ -173,6 +174,10 @@ class Existence:
         would miss. Boosting does not help, since it moves about one row of a data set."""
         if self._record.follows_plain or not self._outlasts(_SMALL_WEIGHT):
             return False
+        # Once weights are normalised, a light row's loss counts only beside other light rows.
+        ignores_weights = self._record.at_least == LARGEST_LOSS
+        if self._probe.n > 1 and not ignores_weights and self._problem.has_rare_light_losses():
+            return True
         one_in = self._problem.joint_rarity(order, self._probe.n)
         return one_in > _RARE and repetitions < _SIGHTINGS * one_in
 

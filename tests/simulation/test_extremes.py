@@ -42,8 +42,14 @@ def test_a_finite_moment_that_rests_on_such_data_sets_has_no_error_bar(problem, 
 
 
 @pytest.mark.monte_carlo
-def test_nor_does_a_check_of_it_fail(budget):
-    problem = Problem(stats.t(2.2), stats.t(30))
+@pytest.mark.parametrize(
+    "problem",
+    [
+        Problem(stats.t(2.2), stats.t(30)),
+        Problem(stats.logistic(50.2, 0.35), stats.norm(50.5, 1.65), 1.0, "hinge", slope=1.7),
+    ],
+)
+def test_nor_does_a_check_of_it_fail(problem, budget):
     exact = theory.moments(problem, 3, estimator="self_normalized").skewness
     options = {"expected": exact, "max_repetitions": 3 * 10**6, **budget(problem)}
     assert testing.check_skewness(normalized, problem, 3, **options).outcome != "fail"
