@@ -12,8 +12,8 @@ from scipy import stats
 
 from iwstats.arrays import Flags, Floats
 from iwstats.definitions import families
+from iwstats.definitions.scipy_adapters import Univariate, from_frozen, from_variable, is_variable
 from iwstats.definitions.supports import true_end
-from iwstats.definitions.univariate import Classic, Modern, Univariate
 
 MAX_DIMENSION = 1000
 # Processor seconds for one value of a density. Theory and sampling each need about 100,000.
@@ -70,7 +70,7 @@ class Domain:
     def logpdf(self, x: ArrayLike) -> Floats:
         """The log density, as far into the tails as it can be had, and -inf off the support."""
         x = np.asarray(x, dtype=np.float64)
-        logs, (low, high) = self.univariate.logpdf(x), self.support
+        logs, (low, high) = np.asarray(self.univariate.logpdf(x)), self.support
         if (low, high) == (-math.inf, math.inf):
             return logs
         return np.where((x < low) | (x > high), -np.inf, logs)
@@ -99,8 +99,8 @@ class Domain:
     @np.errstate(all="ignore")
     def support(self) -> tuple[float, float]:
         """The ends of the range in which the density is positive."""
-        stated = self.univariate.support()
-        if self.univariate.family or len(self.univariate.jumps):
+        stated = self.univariate.support
+        if self.univariate.family or self.univariate.jumps:
             return stated
         if parts := self._components:
             return min(part.support[0] for part in parts), max(part.support[1] for part in parts)
@@ -120,11 +120,9 @@ class Domain:
     def poles(self) -> list[float]:
         """The points at which the density may vanish or blow up: its edges, and its origin
         if it does so there, as the double gamma's does."""
-        if self.gaussian:
-            return []
         low, high = self.support
-        origin = self.bulk[0] if self.univariate.origin is None else self.univariate.origin
-        inner = [origin] if low < origin < high and not np.isfinite(self.logpdf(origin)) else []
+        is_singular = low < self._origin < high and not np.isfinite(self.logpdf(self._origin))
+        inner = [self._origin] if is_singular else []
         if self._components:
             inner = [pole for part in self._components for pole in part.poles]
         return sorted({float(x) for x in (low, *inner, high) if math.isfinite(x)})
@@ -134,10 +132,13 @@ class Domain:
         """Sorted points that frame the bulk and mark the known jumps of the density."""
         centre, spread = self.bulk
         steps = spread * 2.0 ** np.arange(-1, 7)
-        origin = centre if self.univariate.origin is None else self.univariate.origin
-        marks = [centre - steps, centre + steps, np.array([centre, origin, *self.poles])]
-        marks += [self.univariate.jumps, *(part.landmarks for part in self._components)]
+        marks = [centre - steps, centre + steps, np.array([centre, self._origin, *self.poles])]
+        marks += [np.array(self.univariate.jumps), *(part.landmarks for part in self._components)]
         return np.unique(np.concatenate(marks))
+
+    @property
+    def _origin(self) -> float:
+        return self.bulk[0] if self.univariate.origin is None else self.univariate.origin
 
     @cached_property
     def _components(self) -> list["Domain"]:
@@ -153,13 +154,9 @@ def as_domain(name: str, distribution: Any) -> Domain:
     if isinstance(distribution, stats.rv_continuous) and not distribution.shapes:
         distribution = distribution()
     if isinstance(getattr(distribution, "dist", None), stats.rv_continuous):
-        classic = Classic.checked(name, distribution)
-        if classic.family == "norm":
-            gaussian = Gaussian(np.array([classic.loc]), np.array([[classic.scale]]))
-            return Domain(classic.text, gaussian, classic)
-        return _not_gaussian(name, classic)
-    if Modern.accepts(distribution):
-        return _not_gaussian(name, Modern.checked(name, distribution))
+        return _univariate(name, from_frozen(name, distribution))
+    if is_variable(distribution):
+        return _univariate(name, from_variable(name, distribution))
     raise ValueError(
         f"{name} must be a frozen continuous SciPy distribution such as stats.norm(0, 1) or "
         f"stats.multivariate_normal(mean, cov), not a {type(distribution).__name__}"
@@ -194,7 +191,10 @@ def check_overlap(source: Domain, target: Domain) -> None:
         )
 
 
-def _not_gaussian(name: str, univariate: Univariate) -> Domain:
+def _univariate(name: str, univariate: Univariate) -> Domain:
+    if univariate.family == "norm":
+        loc, scale = univariate.parameters
+        return Domain(univariate.text, Gaussian(np.array([loc]), np.array([[scale]])), univariate)
     if univariate.family in families.SLOW or _is_slow(univariate):
         raise ValueError(
             f"{name} has a density that is too slow to work out at the 100,000 points needed: "
@@ -212,7 +212,7 @@ def _not_gaussian(name: str, univariate: Univariate) -> Domain:
 @np.errstate(all="ignore")
 def _is_slow(univariate: Univariate) -> bool:
     """Time the density. Its quantiles may rest on thousands of its values, so they are not used."""
-    low, high = univariate.support()
+    low, high = univariate.support
     start = float(np.clip(univariate.origin or 0, low, high))
     x = np.linspace(max(low, start - 1), min(high, start + 1), 18)[1:-1]
 

@@ -1,7 +1,10 @@
-"""What iwstats knows better than SciPy about some of SciPy's families, at loc 0 and scale 1."""
+"""What iwstats knows better than SciPy about some of SciPy's families.
+
+The tables are for a location of 0 and a scale of 1.
+"""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import special, stats
@@ -85,3 +88,9 @@ SUPPORTS: dict[str, Callable[..., tuple[float, float]]] = {
 
 # Each value of these densities is a numerical integral.
 SLOW = frozenset({"levy_stable", "studentized_range"})
+
+
+def logpdf(family: str, parameters: Sequence[float], x: Floats) -> Floats:
+    """The log density of one of `LOG_DENSITIES`, given its shapes, location and scale."""
+    *shapes, loc, scale = parameters
+    return LOG_DENSITIES[family]((x - loc) / scale, *shapes) - math.log(scale)
