@@ -81,18 +81,9 @@ class Population(ShiftProblem):
 
     @cached_property
     def terms(self) -> "Terms":
-        from iwstats.theory.finite import FiniteTerm
-        from iwstats.theory.term import Terms
+        from iwstats.theory.population import terms_of
 
-        ones = np.ones(len(self.loss))
-        weighted = FiniteTerm(self.probabilities, self.weights, self.loss)
-        return Terms(
-            weighted=weighted,
-            target=FiniteTerm(ones / len(ones), ones, self.loss),
-            unweighted=FiniteTerm(self.probabilities, ones, self.loss),
-            weight=FiniteTerm(self.probabilities, self.weights, ones),
-            joint=weighted,
-        )
+        return terms_of(self.probabilities, self.weights, self.loss)
 
     def __repr__(self) -> str:
         rows = "1 row" if len(self.loss) == 1 else f"{len(self.loss):,} rows"

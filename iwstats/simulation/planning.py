@@ -17,7 +17,7 @@ from iwstats._engine.streams import as_generator, new_key
 from iwstats._engine.tallies import Frame, Kept
 from iwstats._kernels.generator import Words
 from iwstats.definitions.problem import ShiftProblem
-from iwstats.theory.segments import SAME
+from iwstats.theory.sums.laws import SAME
 
 MAX_POINTS = 10**13
 MAX_N_TARGET = 10**6

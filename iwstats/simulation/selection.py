@@ -22,7 +22,7 @@ from iwstats.definitions.sample import Sample
 from iwstats.problems.linear import Problem
 from iwstats.simulation import planning
 from iwstats.simulation.selection_result import Selection
-from iwstats.theory.segments import SAME
+from iwstats.theory.sums.laws import SAME
 
 MAX_LAMBDAS = 10_000
 MAX_REPETITIONS = 10**7

@@ -3,7 +3,6 @@
 from iwstats.definitions.problem import UndecidedError
 from iwstats.theory.distribution import (
     SamplingDistribution,
-    required_sample_size,
     sampling_distribution,
     underestimation_probability,
 )
@@ -14,6 +13,7 @@ from iwstats.theory.formulas import (
     tail_index,
     target_risk,
 )
+from iwstats.theory.sample_size import required_sample_size
 from iwstats.theory.term import Moments
 
 __all__ = [

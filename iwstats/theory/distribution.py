@@ -1,10 +1,7 @@
 """The exact sampling distribution of the weighted estimate."""
 
-import math
-from bisect import bisect_left
 from collections.abc import Callable
-from functools import cache, cached_property
-from itertools import pairwise
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,10 +11,9 @@ from iwstats import validation
 from iwstats.arrays import Floats
 from iwstats.definitions.problem import ShiftProblem, UndecidedError, as_problem
 from iwstats.theory.formulas import target_risk
-from iwstats.theory.segments import SAME
+from iwstats.theory.sums.laws import SAME
 
 MAX_N = 10**7
-_BRACKETS = (0, *(10**k for k in range(8)))
 _BITS = 2 ** np.arange(62, -1, -1)
 _NO_SUM = 1e295  # no estimate is this large, and n times it fits in float64
 _PDF_WINDOW = 1e-3
@@ -25,11 +21,6 @@ _STEP_WIDTH = 1e-3  # relative, of a step that the finest lattice may fail to re
 _MASS_ROUNDING = 1e-13
 _RARE = 1e-6
 _CANCELLATION = 1e-14  # of the size of terms of both signs, in their sum
-# How far a search for the least n looks at each size, by what one size costs.
-_LONGEST_TOOTH, _LONGEST_BINOMIAL_TOOTH = 32, 2000
-_FEW_POINTS = 8  # with atoms, each size up to this is tried
-
-Coverage = Callable[[int], float]
 
 
 class SamplingDistribution:
@@ -37,8 +28,8 @@ class SamplingDistribution:
 
     def __init__(self, problem: ShiftProblem, n: int) -> None:
         self.problem, self.n = problem, n
-        self._sum = problem.terms.points.sum_of(n)
-        self._support = problem.terms.points.support
+        self._law = problem.terms.points.law
+        self._sum = self._law.sum_of(n)
 
     def __repr__(self) -> str:
         return f"SamplingDistribution({self.problem!r}, n={self.n})"
@@ -55,13 +46,17 @@ class SamplingDistribution:
         """The least t with cdf(t) ≥ q."""
         return _elementwise(self._ppf, "q", q)
 
+    def below(self, t: ArrayLike) -> Any:
+        """P(estimate < t), which is less than `cdf` at an atom."""
+        return _elementwise(partial(self._cdf, strict=True), "t", t)
+
     def _cdf(self, t: Floats, *, strict: bool = False) -> Floats:
         return _decided(self.cdf_or_nan(t, strict=strict))
 
     @np.errstate(all="ignore")
     def cdf_or_nan(self, t: Floats, *, strict: bool = False) -> Floats:
         """As `cdf` for an array, with NaN where it cannot be decided."""
-        (least, greatest), slack = self._support, self._slack(t)
+        (least, greatest), slack = self._law.support, self._slack(t)
         edges = t - slack if strict else np.nextafter(t + slack, np.inf)
         out = np.asarray(t > np.minimum(greatest + slack, _NO_SUM), dtype=np.float64)
         inside = (edges > least) & (out == 0)
@@ -91,7 +86,7 @@ class SamplingDistribution:
         atoms = np.append(self._sum.atoms.values / self.n, np.inf)
         next_atom = atoms[np.searchsorted(atoms, t)]
         t = np.where(next_atom - t <= 3 * self._slack(t), next_atom, t)
-        return np.asarray(np.select([q == 0, q == 1], self._support, t) + 0.0)  # not -0.0
+        return np.asarray(np.select([q == 0, q == 1], self._law.support, t) + 0.0)  # not -0.0
 
     def _slack(self, t: Floats) -> Floats:
         """An estimate this near to t ties with it."""
@@ -100,10 +95,9 @@ class SamplingDistribution:
     @cached_property
     def _cancelling(self) -> float:
         """The size of the largest terms of opposite signs that a sample may well hold."""
-        if self._support[0] >= 0:
+        if self._law.support[0] >= 0:
             return 0.0
-        atoms = self.problem.terms.points.atoms
-        low, high = atoms.quantiles(np.array([_RARE / self.n, 1 - _RARE / self.n]))
+        low, high = self._law.atoms.quantiles(np.array([_RARE / self.n, 1 - _RARE / self.n]))
         return max(min(-float(low), float(high)), 0.0)
 
 
@@ -133,45 +127,7 @@ def underestimation_probability(problem: ShiftProblem, n: int) -> float:
     >>> round(underestimation_probability(Problem.paper(), 2), 4)
     0.6751
     """
-    distribution = sampling_distribution(problem, n)
-    return float(distribution._cdf(np.array([target_risk(problem)]), strict=True)[0])
-
-
-@np.errstate(all="ignore")
-def required_sample_size(problem: ShiftProblem, rtol: float = 0.1, confidence: float = 0.95) -> int:
-    """The least n with P(|estimate - R| ≤ rtol · |R|) ≥ confidence, for the weighted estimate.
-
-    Examples
-    --------
-    >>> from iwstats import Problem
-    >>> required_sample_size(Problem.paper(), rtol=0.1, confidence=0.95)
-    83
-    """
-    rtol = validation.number("rtol", rtol, above=0)
-    confidence = validation.number("confidence", confidence, above=0, below=1 - 1e-5)
-    atoms, risk = as_problem(problem).terms.points.atoms, target_risk(problem)
-    if risk == math.inf:
-        raise ValueError("the target risk is infinite, so no sample size comes within rtol of it")
-    low, high = risk + rtol * abs(risk) * np.array([[-1], [1]])
-
-    @cache
-    def coverage(n: int) -> float:
-        cdf = SamplingDistribution(problem, n)._cdf
-        return float((cdf(high) - cdf(low, strict=True))[0])
-
-    if not len(atoms.mass):
-        return _crossing(coverage, confidence)
-    # A few points can be enough where more are not, if they are likely to miss a rare term.
-    for n in range(1, _FEW_POINTS + 1):
-        if coverage(n) >= confidence:
-            return n
-    if risk == 0:
-        raise ValueError("the target risk is 0, so no sample size comes within rtol of it")
-    # A tooth lasts until one more term is expected off the main atom.
-    is_binomial = len(atoms.mass) == 2 and atoms.total > 1 - 1e-9
-    longest = _LONGEST_BINOMIAL_TOOTH if is_binomial else _LONGEST_TOOTH
-    period = min(np.reciprocal(np.abs(1 - atoms.mass.max())), longest)
-    return _first_tooth(coverage, confidence, _crossing(coverage, confidence), period)
+    return float(sampling_distribution(problem, n).below(target_risk(problem)))
 
 
 @np.errstate(all="ignore")
@@ -189,23 +145,3 @@ def _decided(values: Floats) -> Floats:
             "the distribution cannot be decided where it rises so steeply: use iwstats.simulate"
         )
     return values
-
-
-def _crossing(coverage: Coverage, confidence: float) -> int:
-    """An n that reaches the confidence where n - 1 does not."""
-    for low, high in pairwise(_BRACKETS):
-        if coverage(high) >= confidence:
-            return bisect_left(range(high), confidence, low + 1, key=coverage)
-    raise ValueError(f"the sample size is over the limit of {MAX_N:,}: raise rtol")
-
-
-def _first_tooth(coverage: Coverage, confidence: float, n: int, period: float) -> int:
-    """Atoms make the coverage a saw, so look back until its teeth are well under the line."""
-    tooth, clear = 0.0, 0
-    for size in range(n - 1, 0, -1):
-        tooth = max(tooth, coverage(size) - coverage(size + 1))
-        clear = clear + 1 if coverage(size) < confidence - tooth else 0
-        n = size if coverage(size) >= confidence else n
-        if clear > 2 * period:
-            break
-    return n

@@ -7,7 +7,7 @@ import numpy as np
 
 from iwstats import validation
 from iwstats.definitions.problem import ShiftProblem, as_problem
-from iwstats.theory.self_normalized import self_normalized_moments
+from iwstats.theory.self_normalized.moments import self_normalized_moments
 from iwstats.theory.term import Moments, Terms
 
 # The estimators whose moments are known exactly.
@@ -71,7 +71,7 @@ def tail_index(problem: ShiftProblem) -> float:
     >>> round(tail_index(Problem.paper()), 4)
     2.2857
     """
-    return as_problem(problem).terms.weighted.tail_index()
+    return as_problem(problem).terms.weighted.tail_index
 
 
 @np.errstate(all="ignore")

@@ -6,10 +6,10 @@ import numpy as np
 
 from iwstats.definitions.domains import Domain
 from iwstats.definitions.losses import NO_LOSS, Loss
-from iwstats.theory.gaussian import GaussianTerm
-from iwstats.theory.line import LinePoints
+from iwstats.theory.gaussian.term import GaussianTerm
 from iwstats.theory.term import Term, Terms
-from iwstats.theory.univariate import UnivariateTerm
+from iwstats.theory.univariate.points import LinePoints
+from iwstats.theory.univariate.term import UnivariateTerm
 
 
 def terms_of(source: Domain, target: Domain, theta: Any, slope: Any, loss: Loss) -> Terms:
@@ -18,10 +18,10 @@ def terms_of(source: Domain, target: Domain, theta: Any, slope: Any, loss: Loss)
     def term(drawn: Domain, aimed: Domain, loss: Loss = loss) -> Term:
         if drawn.gaussian and aimed.gaussian:
             vectors = np.atleast_1d(theta), np.atleast_1d(slope)
-            return GaussianTerm(drawn.gaussian, aimed.gaussian, *vectors, loss)
-        return UnivariateTerm(drawn, aimed, theta, slope, loss)
+            return GaussianTerm(drawn.gaussian, aimed.gaussian, *vectors, loss=loss)
+        return UnivariateTerm(drawn, aimed, theta, slope, loss=loss)
 
-    line = UnivariateTerm(source, target, theta, slope, loss)
+    line = UnivariateTerm(source, target, theta, slope, loss=loss)
     return Terms(
         weighted=term(source, target),
         target=term(target, target),

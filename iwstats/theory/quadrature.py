@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import legendre
 
-from iwstats.arrays import Floats
+from iwstats.arrays import Flags, Floats
 from iwstats.definitions.problem import UndecidedError
 
 LogDensity = Callable[[Floats], Floats]
@@ -35,7 +35,8 @@ GAUSS = Rule(*legendre.leggauss(14))
 LOBATTO = lobatto(13, inset=1e-9)
 _TOLERANCE = 1e-10  # of one panel, relative to the whole integral
 _STATED_ERROR = 1e-6
-_MOST_HALVINGS, _MOST_PANELS = 40, 20_000
+_MOST_HALVINGS, _MOST_PANELS = 40, 20_000  # of an integral
+_MOST_ROUGH = 200_000  # panels that are halved at once, which bounds the memory
 
 
 def panels(low: Floats, high: Floats, rule: Rule = GAUSS) -> tuple[Floats, Floats]:
@@ -48,6 +49,26 @@ def halves(low: Floats, high: Floats) -> tuple[Floats, Floats]:
     """The ends of the panels' left halves, and then of their right halves."""
     middle = (low + high) / 2
     return np.append(low, middle), np.append(middle, high)
+
+
+def subdivide(
+    low: Floats, high: Floats, examine: Callable[[Floats, Floats], tuple[Flags, Floats]]
+) -> Floats:
+    """Halve panels until none is rough, or too narrow to halve, and collect what is found on them.
+
+    `examine` takes the ends of panels. It says which are rough, and gives an array whose last axis
+    runs over them.
+    """
+    collected = []
+    while len(low):
+        is_rough, found = examine(low, high)
+        middle = (low + high) / 2
+        is_rough &= (low < middle) & (middle < high)
+        if is_rough.sum() > _MOST_ROUGH:
+            raise UndecidedError("the distribution cannot be decided: the densities are too rough")
+        collected.append(found[..., ~is_rough])
+        low, high = halves(low[is_rough], high[is_rough])
+    return np.concatenate(collected, axis=-1)
 
 
 def around(centres: Floats, steps: Floats) -> Floats:

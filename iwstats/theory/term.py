@@ -3,22 +3,16 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from iwstats.arrays import Floats
 from iwstats.definitions.problem import UndecidedError
 from iwstats.theory.quadrature import log_sum
-from iwstats.theory.segments import Atoms
-from iwstats.theory.sums import Sum
+from iwstats.theory.sums.laws import Law
 
 # Within this of order 1, the logarithm of E w^order would lose a divergence's digits.
 NEAR_ORDER_ONE = 0.01
-# Under these gaps between log moments, sums of raw moments would cancel to noise.
-_SECOND_CANCELS, _THIRD_CANCELS = 1e-2, 0.1
-# A variance under this share of the mean square about a rounded mean is that rounding.
-_CONSTANT = 1e-9
 
 
 @dataclass(frozen=True)
@@ -49,6 +43,7 @@ class Term(ABC):
     def log_moment(self, order: float) -> float:
         """ln E[|w ℓ|^order], or inf."""
 
+    @property
     @abstractmethod
     def tail_index(self) -> float:
         """The order at which the moments stop being finite."""
@@ -84,17 +79,8 @@ class Points(ABC):
 
     @property
     @abstractmethod
-    def support(self) -> tuple[float, float]:
-        """The least and the greatest value of their product."""
-
-    @property
-    @abstractmethod
-    def atoms(self) -> Atoms:
-        """The values at which their product has mass."""
-
-    @abstractmethod
-    def sum_of(self, n: int) -> Sum:
-        """The law of the sum of n such products."""
+    def law(self) -> Law:
+        """The law of their product."""
 
     @abstractmethod
     def nodes(self, near: Floats | None = None) -> Nodes:
@@ -133,77 +119,6 @@ class Terms:
                 "an exact result needs a problem in one dimension: use iwstats.simulate"
             )
         return self.joint
-
-
-class PositiveTerm(Term):
-    """A term that is never negative, so that its moments can be kept in logs."""
-
-    @property
-    @abstractmethod
-    def unit(self) -> float:
-        """The size in which the two methods below measure the term."""
-
-    @abstractmethod
-    def finite_log_moment(self, order: float) -> float:
-        """ln E[(term / unit)^order], for a moment that exists."""
-
-    @abstractmethod
-    def moments_about(self, log_mean: float) -> tuple[float, float, float]:
-        """E D, E D² and E D³ for D = term / (unit · exp(log_mean)) - 1."""
-
-    def log_moment(self, order: float) -> float:
-        return self._log_in_units(order) + order * math.log(self.unit)
-
-    @np.errstate(all="ignore")
-    def mean(self) -> float:
-        return self.unit * float(np.exp(self._log_in_units(1)))
-
-    @np.errstate(all="ignore")
-    def moments(self, n: int) -> Moments:
-        log_mean = self._log_in_units(1)
-        if log_mean == math.inf:
-            return Moments(math.inf, math.nan, math.nan)
-        if log_mean == -math.inf:
-            return Moments(0.0, 0.0, math.nan)
-        log_relative_variance, skewness = self._shape(log_mean)
-        log_variance = log_relative_variance + 2 * (log_mean + math.log(self.unit))
-        variance = np.exp(log_variance - math.log(n))
-        return Moments(self.mean(), float(variance), float(skewness / math.sqrt(n)))
-
-    @np.errstate(all="ignore")
-    def _log_in_units(self, order: float) -> float:
-        if order not in self._known:
-            self._known[order] = (
-                self.finite_log_moment(order) if self.has_moment(order) else math.inf
-            )
-        return self._known[order]
-
-    @cached_property
-    def _known(self) -> dict[float, float]:
-        """The log moments so far. One run asks for most of them twice."""
-        return {}
-
-    def _shape(self, log_mean: float) -> tuple[float, float]:
-        """ln(variance / mean²), and the skewness."""
-        second = self._log_in_units(2) - 2 * log_mean
-        if second == math.inf:
-            return math.inf, math.nan
-        third = self._log_in_units(3) - 3 * log_mean
-        if second < _SECOND_CANCELS:
-            m1, m2, m3 = self.moments_about(log_mean)
-            variance = m2 - m1 * m1
-            if not variance > _CONSTANT * m2:
-                return -math.inf, math.nan
-            log_variance = math.log(variance)
-            if third < _THIRD_CANCELS:
-                central = m3 - m1 * (3 * variance + m1 * m1)
-                return log_variance, central / variance / math.sqrt(variance)
-        else:
-            log_variance = second + math.log(-math.expm1(-second))
-        if third == math.inf:
-            return log_variance, math.inf
-        central_share = 1 - 3 * np.exp(second - third) + 2 * np.exp(-third)
-        return log_variance, central_share * np.exp(third - 1.5 * log_variance)
 
 
 def divergence_from_growth(growth: float, tilt: float) -> float:

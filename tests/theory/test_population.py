@@ -3,6 +3,7 @@
 import math
 from dataclasses import astuple
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 import pytest
@@ -60,6 +61,7 @@ def test_the_measures_of_the_shift():
     assert found == pytest.approx(np.log([2**0.25, 2**0.25, 1.375, 2]), rel=1e-11)
 
 
+@lru_cache(maxsize=2)
 def all_sums(population, n):
     """By repeated convolution, joining sums that agree to ten places."""
     terms, sums, masses = population.weights * population.loss, np.zeros(1), np.ones(1)
@@ -135,6 +137,24 @@ def test_a_rare_term_far_below_the_rest():
     t = np.array([-0.3, 0, 0.2])
     found = theory.sampling_distribution(population, 6).cdf(t)
     assert found == pytest.approx(exact_cdf(population, 6, t), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("loss", "selection", "n"),
+    [
+        (np.arange(60) % 3, 1 + 1e-5 * np.sin(np.arange(60)), 5),
+        (stats.lognorm.ppf(np.linspace(0, 0.998, 2000), 2).round(1), 1 + np.arange(2000) % 9, 3),
+    ],
+    ids=["weights that differ in the fifth digit", "light sums that tie"],
+)
+def test_steps_too_steep_for_a_lattice_are_decided_in_a_small_sample(loss, selection, n):
+    population = Population(loss, selection)
+    terms = population.weights * population.loss
+    t = np.append(
+        terms[np.arange(9 * n) * 37 % len(terms)].reshape(9, n).mean(axis=1), population.risk()
+    )
+    found = theory.sampling_distribution(population, n).cdf(t)
+    assert found == pytest.approx(exact_cdf(population, n, t), abs=1e-4)
 
 
 def test_a_huge_rare_negative_term_does_not_blur_the_atoms():

@@ -7,7 +7,7 @@ import numpy as np
 
 from iwstats.arrays import Floats
 from iwstats.definitions.problem import UndecidedError
-from iwstats.theory.ladders import SHORTEST, SWAMPED
+from iwstats.theory.univariate.ladders import SHORTEST, SWAMPED
 
 _AGREE = 1e-6  # two readings this close have settled
 _ENDLESS = 1e6  # an index past this is taken for infinite

@@ -1,20 +1,19 @@
 """The points of a problem in one dimension, as quadrature nodes and as the law of their terms."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from iwstats.arrays import Floats
+from iwstats.arrays import Flags, Floats
 from iwstats.definitions.domains import Domain
 from iwstats.definitions.losses import LABELS
-from iwstats.theory.ladders import Ladder, ladders, panel_ends
-from iwstats.theory.law import law_of
-from iwstats.theory.quadrature import LOBATTO, halves, lobatto, log_integral, panels
-from iwstats.theory.segments import Atoms, Law
-from iwstats.theory.sums import MixedSum, Sum
+from iwstats.theory.quadrature import LOBATTO, lobatto, log_integral, panels, subdivide
+from iwstats.theory.sums.laws import Law
 from iwstats.theory.term import Nodes, Points
-from iwstats.theory.univariate import UnivariateTerm
+from iwstats.theory.univariate.cells import law_of
+from iwstats.theory.univariate.ladders import Ladder, ladders, panel_ends
+from iwstats.theory.univariate.term import UnivariateTerm
 
 # Near a level, the log weight may change by this much on one panel.
 _STEEPEST = 3.0
@@ -32,19 +31,14 @@ _LOG_NO_MASS = -2000.0  # no loss that fits in float64 makes up for so small a m
 class LinePoints(Points):
     term: UnivariateTerm
 
-    @property
-    def support(self) -> tuple[float, float]:
-        return self._law.support
-
-    @property
-    def atoms(self) -> Atoms:
-        return self._law.atoms
-
-    def sum_of(self, n: int) -> Sum:
-        return MixedSum(self._law, n)
+    @cached_property
+    def law(self) -> Law:
+        return law_of(self.term)
 
     def nodes(self, near: Floats | None = None) -> Nodes:
-        low, high = self._panels if near is None else self._refined(near)
+        low, high = self._panels
+        if near is not None:
+            low, high = subdivide(low, high, partial(self._steep, near))
         x, widths = (array.ravel() for array in panels(low, high))
         source, log_weight = self.term.densities(x)
         inner = np.array([x, source + np.log(widths), log_weight])
@@ -53,12 +47,8 @@ class LinePoints(Points):
         log_mass = log_mass + label
         log_weight = np.broadcast_to(self._relative(log_weight), log_mass.shape)
         held = (log_mass > _LOG_NO_MASS) & (log_loss < _LOG_LARGEST_LOSS)
-        loss = self.term.unit * np.exp(log_loss[held])
+        loss = self.term.loss.unit * np.exp(log_loss[held])
         return Nodes.sorted(log_mass[held], log_weight[held], loss)
-
-    @cached_property
-    def _law(self) -> Law:
-        return law_of(self.term)
 
     def _relative(self, log_weight: Floats) -> Floats:
         depth = self._usual_log_weight - log_weight
@@ -107,16 +97,9 @@ class LinePoints(Points):
         held = (np.log(widths) + term.source.logpdf(x) > _LOG_NO_MASS).any(axis=1)
         return low[held], high[held]
 
-    def _refined(self, levels: Floats) -> tuple[Floats, Floats]:
-        """Halve the panels until the weight changes gently wherever it is near a level."""
-        (low, high), done = self._panels, []
-        while len(low):
-            log_weight = self._relative(self.term.densities(panels(low, high, _PROBES)[0])[1])
-            least, most = log_weight.min(axis=1), log_weight.max(axis=1)
-            first, last = np.searchsorted(levels, [least - _OVER, most + _UNDER])
-            middle = (low + high) / 2
-            steep = (most - least > _STEEPEST) & (first < last) & (low < middle) & (middle < high)
-            done.append(np.array([low[~steep], high[~steep]]))
-            low, high = halves(low[steep], high[steep])
-        low, high = np.hstack(done)
-        return low, high
+    def _steep(self, levels: Floats, low: Floats, high: Floats) -> tuple[Flags, Floats]:
+        """Which panels have a weight that changes fast near a level, and the ends of them all."""
+        log_weight = self._relative(self.term.densities(panels(low, high, _PROBES)[0])[1])
+        least, most = log_weight.min(axis=1), log_weight.max(axis=1)
+        first, last = np.searchsorted(levels, [least - _OVER, most + _UNDER])
+        return (most - least > _STEEPEST) & (first < last), np.array([low, high])

@@ -13,12 +13,12 @@ from scipy import special
 
 from iwstats.arrays import Floats
 from iwstats.definitions.domains import Gaussian
-from iwstats.definitions.losses import LABELS, Loss, Score
+from iwstats.definitions.losses import LABELS, Score
 from iwstats.definitions.problem import UndecidedError
-from iwstats.theory import near_constant
+from iwstats.theory.gaussian import near_constant
+from iwstats.theory.gaussian.shift import Linear, Shift, below
+from iwstats.theory.positive import PositiveTerm
 from iwstats.theory.quadrature import BELL, around, log_panels, log_sum
-from iwstats.theory.shift import Linear, Shift, below
-from iwstats.theory.term import PositiveTerm
 
 _LARGEST = 1e100  # its square must fit in float64
 _FLAT = 1e-14  # a precision under this is zero, but for rounding
@@ -59,23 +59,15 @@ class GaussianTerm(PositiveTerm):
     target: Gaussian
     theta: Floats
     slope: Floats
-    loss: Loss
-
-    @property
-    def unit(self) -> float:
-        return self.loss.unit
 
     def renyi_divergence(self, order: float) -> float:
         return self._shift.renyi_divergence(order)
 
-    def tail_index(self) -> float:
-        return self._tail_index
-
     @np.errstate(all="ignore")
     def has_moment(self, order: float) -> bool:
-        if order <= 1 or below(order, self._tail_index):
+        if order <= 1 or below(order, self.tail_index):
             return True
-        if below(self._tail_index, order) or not 0 < self.loss.decay < math.inf:
+        if below(self.tail_index, order) or not 0 < self.loss.decay < math.inf:
             return False
         # At the index the tilted density is flat, and the loss's own decay may yet tame it.
         line = self._marginal(order)
@@ -84,7 +76,7 @@ class GaussianTerm(PositiveTerm):
 
     def finite_log_moment(self, order: float) -> float:
         if order == 1 and self.loss.gaussian_risk:
-            return math.log(self.loss.gaussian_risk(self._score) / self.unit)
+            return math.log(self.loss.gaussian_risk(self._score) / self.loss.unit)
         line = self._marginal(order)
         assert line is not None
         if self.loss.decay < math.inf:  # at the tail index the precision is 0, rounded either way
@@ -126,7 +118,7 @@ class GaussianTerm(PositiveTerm):
         )
 
     @cached_property
-    def _tail_index(self) -> float:
+    def tail_index(self) -> float:
         # A loss that vanishes on confident right answers rests on wrong ones, which thin out.
         thins = self.loss.decay == math.inf and self.theta.any()
         if len(self.theta) == 1:

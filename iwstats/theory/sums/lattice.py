@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import fft, optimize
 
 from iwstats.arrays import Floats
-from iwstats.theory.segments import Law, Segments, spans
+from iwstats.theory.sums.laws import NO_ATOMS, Atoms, Segments, spans
 
 Spectrum = NDArray[np.complex128]
 
@@ -54,7 +54,7 @@ class Lattice:
 
 
 class Lattices:
-    """The mass of the sums with at least two smooth terms. With `whole`, that of all sums."""
+    """The mass of the sums of n > 1 terms in which at least two terms are smooth."""
 
     # Each lattice has at most a quarter of the last one's error. Refining stops when two are
     # within `agreed`, and the finest is accepted if it is within `accepted` of the one before.
@@ -62,9 +62,9 @@ class Lattices:
     sizes: tuple[int, ...] = (2**12, 2**14, 2**16, 2**18, 2**20)
     headroom = 1.0  # how many times further than a point its lattice reaches
 
-    def __init__(self, law: Law, n: int, *, whole: bool = True) -> None:
-        self.law, self.n, self._whole = law, n, whole
-        self.least = float(law.whole.low.min())
+    def __init__(self, n: int, smooth: Segments, atoms: Atoms = NO_ATOMS) -> None:
+        self.n, self._smooth, self._atoms = n, smooth, atoms.as_segments()
+        self.least = float(np.append(atoms.values, smooth.low).min())
         self._tables: dict[tuple[int, int], tuple[Floats, Floats]] = {}
 
     @property
@@ -83,12 +83,9 @@ class Lattices:
     def spectrum(self, lattice: Lattice) -> Spectrum:
         """The damped transform of the sums that count."""
         n = self.n
-        atoms = lattice.transform(self.law.atoms.as_segments(), self.least, n)
-        smooth = lattice.transform(self.law.smooth, self.least, n)
-        spectrum = _power(atoms + smooth, n)
-        if not self._whole:
-            spectrum -= _power(atoms, n - 1) * (atoms + n * smooth)
-        return spectrum
+        atoms = lattice.transform(self._atoms, self.least, n)
+        smooth = lattice.transform(self._smooth, self.least, n)
+        return _power(atoms + smooth, n) - _power(atoms, n - 1) * (atoms + n * smooth)
 
     def doubt(self, read: Callable[[float], Floats], size: int) -> Floats:
         """The error that two lattices could share, given the CDF at any number of cells away."""
@@ -124,13 +121,14 @@ class Lattices:
     def _window(self) -> tuple[float, float]:
         """Chernoff's bound on the sum's excess over its least value, and a margin above that
         which is as rare. Reading only past the margin keeps the damping from blowing up."""
-        whole = self.law.whole
-        excess = whole.middle - whole.middle.min()
+        mass = np.append(self._atoms.mass, self._smooth.mass)
+        excess = np.append(self._atoms.middle, self._smooth.middle)
+        excess -= excess.min()
 
         def tilt(log_rate: float) -> tuple[float, float]:
             """The log moment-generating function, and the tilted law's divergence."""
             scaled = np.minimum(math.exp(log_rate) * excess, 700)  # NumPy is slow to underflow
-            tilted = whole.mass * np.exp(-scaled)
+            tilted = mass * np.exp(-scaled)
             log_mgf = math.log(tilted.sum())
             return log_mgf, -log_mgf - np.sum(tilted * scaled) / tilted.sum()
 

@@ -1,5 +1,6 @@
-"""Laws on the line, as atoms and short uniform segments."""
+"""The records of a law on the line: its atoms, its smooth part, and the sums of its draws."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,10 +18,6 @@ class Atoms:
 
     values: Floats
     mass: Floats
-
-    @classmethod
-    def none(cls) -> "Atoms":
-        return cls(np.zeros(0), np.zeros(0))
 
     @cached_property
     def total(self) -> float:
@@ -51,6 +48,9 @@ class Atoms:
         return np.append(0, self.mass.cumsum())
 
 
+NO_ATOMS = Atoms(np.zeros(0), np.zeros(0))
+
+
 @dataclass(frozen=True, eq=False)
 class Segments:
     """Masses, each spread evenly from `low` to `high`."""
@@ -67,6 +67,9 @@ class Segments:
     def middle(self) -> Floats:
         return (self.low + self.high) / 2
 
+    def normalized(self) -> "Segments":
+        return Segments(self.low, self.high, self.mass / self.total)
+
     def cdf(self, t: Floats) -> Floats:
         return np.asarray(np.interp(t, *self._table))
 
@@ -80,18 +83,35 @@ class Segments:
         return knots, partial + np.bincount(last, self.mass, len(knots)).cumsum()
 
 
+@dataclass(eq=False)
+class Sum:
+    """The sum of n terms, when all its values are listed. Subclasses add a smooth rest.
+
+    Sums under `start` are too rare to count.
+    """
+
+    start: float
+    atoms: Atoms
+
+    def smooth_cdf(self, sums: Floats) -> Floats:
+        """The mass at or under each sum, atoms apart, or NaN where it cannot be decided."""
+        return np.zeros(len(sums))
+
+    def cdf(self, sums: Floats, edges: Floats) -> Floats:
+        """The same with the atoms that lie under the edges, which stand clear of ties."""
+        return self.atoms.under(edges) + self.smooth_cdf(sums)
+
+
 @dataclass(frozen=True, eq=False)
-class Law:
-    """The law of one term."""
+class Law(ABC):
+    """The law of one term: the values at which it has mass, and its least and greatest value."""
 
     atoms: Atoms
-    smooth: Segments
     support: tuple[float, float]
 
-    @cached_property
-    def whole(self) -> Segments:
-        parts = self.atoms.as_segments(), self.smooth
-        return Segments(*np.hstack([(part.low, part.high, part.mass) for part in parts]))
+    @abstractmethod
+    def sum_of(self, n: int) -> Sum:
+        """The law of the sum of n independent terms."""
 
 
 def spans(start: Indices, stop: Indices) -> tuple[Indices, Indices]:

@@ -8,12 +8,19 @@ import numpy as np
 from scipy import special
 
 from iwstats.arrays import Floats
-from iwstats.theory.discrete import DiscreteLaw
-from iwstats.theory.grid import Grid
 from iwstats.theory.quadrature import log_sum
-from iwstats.theory.segments import ROUNDING, Atoms
-from iwstats.theory.sums import Sum
-from iwstats.theory.term import NEAR_ORDER_ONE, Moments, Nodes, Points, Term, divergence_from_growth
+from iwstats.theory.sums.discrete import DiscreteLaw
+from iwstats.theory.sums.grid import Grid
+from iwstats.theory.sums.laws import ROUNDING, Atoms
+from iwstats.theory.term import (
+    NEAR_ORDER_ONE,
+    Moments,
+    Nodes,
+    Points,
+    Term,
+    Terms,
+    divergence_from_growth,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +61,7 @@ class FiniteTerm(Term, Points):
     def log_moment(self, order: float) -> float:
         return float(log_sum(np.log(self.probabilities) + order * np.log(np.abs(self.values))))
 
+    @property
     def tail_index(self) -> float:
         return math.inf
 
@@ -74,20 +82,23 @@ class FiniteTerm(Term, Points):
     def _nodes(self) -> Nodes:
         return Nodes.sorted(np.log(self.probabilities), np.log(self.weights), self.loss)
 
-    @property
-    def support(self) -> tuple[float, float]:
-        return float(self.atoms.values[0]), float(self.atoms.values[-1])
-
     @cached_property
-    def atoms(self) -> Atoms:
+    def law(self) -> DiscreteLaw:
         order = np.argsort(self.values)
         values = self.values[order]
         starts = np.flatnonzero(np.diff(values, prepend=-np.inf) > ROUNDING * np.abs(values))
-        return Atoms(values[starts], np.add.reduceat(self.probabilities[order], starts))
+        atoms = Atoms(values[starts], np.add.reduceat(self.probabilities[order], starts))
+        return DiscreteLaw.of(atoms, Grid.of_strata(self.loss, self.weights, self.probabilities))
 
-    def sum_of(self, n: int) -> Sum:
-        return self._law.sum_of(n)
 
-    @cached_property
-    def _law(self) -> DiscreteLaw:
-        return DiscreteLaw(self.atoms, Grid.of_strata(self.loss, self.weights, self.probabilities))
+def terms_of(probabilities: Floats, weights: Floats, loss: Floats) -> Terms:
+    """The terms of a table whose rows the source draws with these probabilities."""
+    ones = np.ones(len(loss))
+    weighted = FiniteTerm(probabilities, weights, loss)
+    return Terms(
+        weighted=weighted,
+        target=FiniteTerm(ones / len(ones), ones, loss),
+        unweighted=FiniteTerm(probabilities, ones, loss),
+        weight=FiniteTerm(probabilities, weights, ones),
+        joint=weighted,
+    )

@@ -9,7 +9,7 @@ from scipy import fft
 
 from iwstats.arrays import Floats, Indices
 from iwstats.theory.quadrature import log_sum
-from iwstats.theory.segments import ROUNDING, Atoms, totals
+from iwstats.theory.sums.laws import ROUNDING, Atoms, totals
 
 _MOST_STEPS, _MOST_CELLS, _MOST_STRATA = 2**20, 2**22, 4
 _LOG_RARE = 23  # sums past a point with a chance under exp(-23) wrap round

@@ -14,7 +14,13 @@ import numpy as np
 from iwstats.arrays import Floats
 from iwstats.definitions.problem import UndecidedError
 from iwstats.theory.quadrature import GAUSS, LOBATTO, halves, log_sum, panels
-from iwstats.theory.sketch import WINDOW, PowerTail, Sketch, finite_orders, sums_from
+from iwstats.theory.self_normalized.sketch import (
+    WINDOW,
+    PowerTail,
+    Sketch,
+    finite_orders,
+    sums_from,
+)
 from iwstats.theory.term import Moments, Nodes, Points, Terms
 
 # If every weight is zero the estimate is undefined. A chance under this is left out of account.

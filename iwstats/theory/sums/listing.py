@@ -9,7 +9,7 @@ from scipy import special, stats
 
 from iwstats.arrays import Floats, Indices
 from iwstats.definitions.problem import UndecidedError
-from iwstats.theory.segments import ROUNDING, Atoms, spans
+from iwstats.theory.sums.laws import ROUNDING, Atoms, spans
 
 MOST_SUMS = 3_000_000
 # Each lighter atom holds under 1/256, so a sum that uses two of them is too light to matter.

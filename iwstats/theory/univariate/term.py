@@ -10,9 +10,12 @@ from scipy import special
 
 from iwstats.arrays import Floats
 from iwstats.definitions.domains import Domain
-from iwstats.definitions.losses import LABELS, NO_LOSS, Loss
-from iwstats.theory import tails
-from iwstats.theory.ladders import (
+from iwstats.definitions.losses import LABELS, NO_LOSS
+from iwstats.theory.positive import PositiveTerm
+from iwstats.theory.quadrature import around, panels
+from iwstats.theory.term import NEAR_ORDER_ONE, divergence_from_growth
+from iwstats.theory.univariate import tails
+from iwstats.theory.univariate.ladders import (
     DOUBLINGS,
     RESOLVED,
     SHORTEST,
@@ -21,8 +24,6 @@ from iwstats.theory.ladders import (
     ladders,
     log_whole_integral,
 )
-from iwstats.theory.quadrature import around, panels
-from iwstats.theory.term import NEAR_ORDER_ONE, PositiveTerm, divergence_from_growth
 
 _RISING = 1e-5  # a log weight that gains this much in the last doubling has no bound
 _ZOOMS = 8  # each narrows the search for the largest weight 25 times
@@ -36,11 +37,6 @@ class UnivariateTerm(PositiveTerm):
     target: Domain
     theta: float
     slope: float
-    loss: Loss
-
-    @property
-    def unit(self) -> float:
-        return self.loss.unit
 
     def densities(self, x: Floats) -> tuple[Floats, Floats]:
         """The logs of the source's density and of the weight."""
@@ -57,6 +53,7 @@ class UnivariateTerm(PositiveTerm):
         (source, log_weight), (label, log_loss) = self.densities(x), self.given(x, y)
         return source + label, log_weight + log_loss
 
+    @property
     def tail_index(self) -> float:
         return tails.tail_index(self._tails)
 
@@ -132,12 +129,12 @@ class UnivariateTerm(PositiveTerm):
 
     @cached_property
     def _tails(self) -> list[tails.Tail]:
-        found = []
-        for ladder in self._ladders:
-            for mass, size in zip(*self.parts(ladder.x, LABELS[:, None]), strict=True):
-                if size[-1] > -np.inf:
-                    found.append(tails.Tail(mass + np.log(ladder.distances), size))
-        return found
+        return [
+            tails.Tail(mass + np.log(ladder.distances), size)
+            for ladder in self._ladders
+            for mass, size in zip(*self.parts(ladder.x, LABELS[:, None]), strict=True)
+            if size[-1] > -np.inf
+        ]
 
     def _log_expectation(self, log_g: Callable[[Floats], Floats], order: float) -> float:
         """ln E_S g(ln term) over the target's support, for a g that grows with this order."""

@@ -11,8 +11,8 @@ import numpy as np
 
 from iwstats.arrays import Floats
 from iwstats.definitions.losses import Loss
+from iwstats.theory.gaussian.shift import Linear, Shift
 from iwstats.theory.quadrature import BELL, around, panels
-from iwstats.theory.shift import Linear, Shift
 
 _GRID = np.arange(-38.0, 39, 2)  # the normal density underflows past this
 _BELL = around(np.zeros(1), BELL)

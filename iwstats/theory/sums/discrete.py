@@ -13,11 +13,10 @@ import numpy as np
 from scipy import special
 
 from iwstats.arrays import Floats
-from iwstats.theory.grid import Grid
-from iwstats.theory.lattice import Lattice, Lattices, Spectrum
-from iwstats.theory.listing import list_sums
-from iwstats.theory.segments import ROUNDING, Atoms, Law, Segments, totals
-from iwstats.theory.sums import Sum
+from iwstats.theory.sums.grid import Grid
+from iwstats.theory.sums.lattice import Lattice, Lattices, Spectrum
+from iwstats.theory.sums.laws import ROUNDING, Atoms, Law, Segments, Sum, totals
+from iwstats.theory.sums.listing import list_sums
 
 _HEAVY = 1e-5  # a lighter sum can be smeared within the stated accuracy
 _FAINT = 1e-13  # the floor of lists that should leave out next to nothing
@@ -31,24 +30,31 @@ _SEGMENT_MASS, _SEGMENT_WIDTH = 3e-5, 0.005
 
 
 @dataclass(frozen=True, eq=False)
-class DiscreteLaw:
-    """What the sums of any number of these atoms share."""
+class DiscreteLaw(Law):
+    """Atoms alone. `strata` is their grid with an axis for each weight, if they have one."""
 
-    atoms: Atoms
     strata: Grid | None = None
 
+    @classmethod
+    def of(cls, atoms: Atoms, strata: Grid | None = None) -> "DiscreteLaw":
+        return cls(atoms, (float(atoms.values[0]), float(atoms.values[-1])), strata)
+
     def sum_of(self, n: int) -> Sum:
+        if sums := self._all_sums(n):
+            return Sum(float(sums.values[0]), sums)
+        # A lattice needs the terms' lower end, and follows only an upper tail however far.
+        least, greatest = self.support
+        if -least > greatest:
+            return _Mirrored(n * least, self._mirrored.sum_of(n))
+        return _PartlyListed(self, n, _HEAVY)
+
+    def _all_sums(self, n: int) -> Atoms | None:
         if n > 1 and self._grid and (sums := self._grid.sums(n)):
-            return _Listed(sums)
+            return sums
         count = special.comb(n + len(self.atoms.mass) - 1, n)
         if n == 1 or (count < _FEW_SUMS and len(self.atoms.mass) < _FEW_VALUES):
-            return _Listed(list_sums(self.atoms, n, 1e-15, whole=True))
-        if self.strata and self.may_hide_atoms(n) and (sums := self.strata.sums(n)):
-            return _Listed(sums)
-        # A lattice needs the terms' lower end, and follows only an upper tail however far.
-        if -self.atoms.values[0] > self.atoms.values[-1]:
-            return _Mirrored(self._mirrored.sum_of(n), n * self.atoms.values[0])
-        return _PartlyListed(self, n, _HEAVY)
+            return list_sums(self.atoms, n, 1e-15, whole=True)
+        return self.strata.sums(n) if self.strata and self.may_hide_atoms(n) else None
 
     @cached_property
     def segments(self) -> Segments:
@@ -80,39 +86,15 @@ class DiscreteLaw:
 
     @cached_property
     def _mirrored(self) -> "DiscreteLaw":
-        return DiscreteLaw(self.atoms.mirrored())
+        return DiscreteLaw.of(self.atoms.mirrored())
 
 
-@dataclass(frozen=True, eq=False)
-class _Listed(Sum):
-    sums: Atoms
-
-    @property
-    def start(self) -> float:
-        return float(self.sums.values[0])
-
-    @property
-    def atoms(self) -> Atoms:
-        return self.sums
-
-    def smooth_cdf(self, sums: Floats) -> Floats:
-        return np.zeros(len(sums))
-
-
-@dataclass(frozen=True, eq=False)
 class _Mirrored(Sum):
     """Minus another sum."""
 
-    other: Sum
-    least: float
-
-    @property
-    def start(self) -> float:
-        return self.least
-
-    @cached_property
-    def atoms(self) -> Atoms:
-        return self.other.atoms.mirrored()
+    def __init__(self, start: float, other: Sum) -> None:
+        super().__init__(start, other.atoms.mirrored())
+        self.other = other
 
     def smooth_cdf(self, sums: Floats) -> Floats:
         return 1 - self.other.atoms.total - self.other.smooth_cdf(-sums)
@@ -121,19 +103,14 @@ class _Mirrored(Sum):
         return 1 - self.other.cdf(-sums, np.nextafter(-edges, np.inf))
 
 
-@dataclass(frozen=True, eq=False)
 class _PartlyListed(Sum):
-    law: DiscreteLaw
-    n: int
-    floor: float
+    """The sums with a mass over `floor` are listed, and the rest go on lattices."""
 
-    @property
-    def start(self) -> float:
-        return self._rest.start
-
-    @cached_property
-    def atoms(self) -> Atoms:
-        return list_sums(self.law.atoms, self.n, self.floor, whole=False)
+    def __init__(self, law: DiscreteLaw, n: int, floor: float) -> None:
+        self.law, self.n = law, n
+        listed = list_sums(law.atoms, n, floor, whole=False)
+        self._rest = _Unlisted(law, n, listed)
+        super().__init__(self._rest.start, listed)
 
     def smooth_cdf(self, sums: Floats) -> Floats:
         if self.atoms.total > 1 - _NEGLIGIBLE:
@@ -187,23 +164,13 @@ class _PartlyListed(Sum):
         for i in np.unique(np.searchsorted(chances, _CUT_CHANCES))[::-1]:
             if i and values[i] < 0:
                 raised = Atoms(values[i:], np.append(mass[: i + 1].sum(), mass[i + 1 :]))
-                total = _PartlyListed(DiscreteLaw(raised), self.n, _HEAVY)
+                total = _PartlyListed(DiscreteLaw.of(raised), self.n, _HEAVY)
                 found.append((values[i], chances[i - 1], total))
         return found
 
     @cached_property
     def _deeper(self) -> Sum:
         return _PartlyListed(self.law, self.n, _FAINT)
-
-    @cached_property
-    def _rest(self) -> Lattices:
-        segments = self.law.segments
-        # Low terms that almost no sum holds would only stretch the lattices.
-        kept = self.n * segments.mass.cumsum() > _NEGLIGIBLE
-        low, high = segments.low[kept], segments.high[kept]
-        smooth = Segments(low, high, segments.mass[kept] / segments.mass[kept].sum())
-        law = Law(Atoms.none(), smooth, (low[0], high[-1]))
-        return _Unlisted(law, self.n, self.atoms, is_fine=self.law.may_hide_atoms(self.n))
 
 
 class _Unlisted(Lattices):
@@ -216,16 +183,20 @@ class _Unlisted(Lattices):
     agreed, accepted = 1.5e-5, 5e-5
     headroom = 1.5
 
-    def __init__(self, law: Law, n: int, listed: Atoms, *, is_fine: bool) -> None:
-        super().__init__(law, n)
+    def __init__(self, law: DiscreteLaw, n: int, listed: Atoms) -> None:
+        # Low terms that almost no sum holds would only stretch the lattices.
+        whole = law.segments
+        kept = n * whole.mass.cumsum() > _NEGLIGIBLE
+        smooth = Segments(whole.low[kept], whole.high[kept], whole.mass[kept]).normalized()
+        super().__init__(n, smooth)
         self._offsets = np.zeros(1)
         # Close atoms look like a smooth law on a coarse lattice, and by chance at any one point.
-        if is_fine:
+        if law.may_hide_atoms(n):
             self.sizes, self._offsets = self.sizes[-2:], np.linspace(-4, 4, 17)
         self._listed = listed.as_segments()
         # Each term off the least value shifts the third moment by under half a cell cubed. This
         # many cells of blur leave 1e-5 of the difference in the CDF.
-        binned = 1 + n * (1 - law.smooth.mass[0])
+        binned = 1 + n * (1 - smooth.mass[0])
         self._blur = 20 * (binned * listed.mass.max(initial=0)) ** (1 / 3)
 
     def spectrum(self, lattice: Lattice) -> Spectrum:

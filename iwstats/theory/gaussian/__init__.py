@@ -1,0 +1,1 @@
+"""Gaussian domains of any dimension, on which closed forms leave one smooth integral."""

@@ -1,0 +1,1 @@
+"""The exact moments of the self-normalised estimate."""

@@ -1,0 +1,1 @@
+"""Any domains in one dimension, by adaptive quadrature."""
