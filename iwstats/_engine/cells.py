@@ -10,7 +10,6 @@ from iwstats._engine.drawer import Points, Urn
 from iwstats._engine.streams import Stream
 from iwstats._kernels import cells, fused, generator
 from iwstats._kernels.alias import alias_table
-from iwstats._kernels.estimators import empty_sums
 from iwstats._kernels.generator import empty_rows
 from iwstats._kernels.jit import frozen
 from iwstats.arrays import Floats, Indices
@@ -63,13 +62,8 @@ class CellUrn(Urn):
         self, streams: Stream, rows: int, n: int, codes: Sequence[int]
     ) -> Floats | None:
         points = empty_rows(3, rows * n)
-        block = fused.Block(
-            generator.empty_state(),
-            points,
-            empty_sums(),
-            weights=frozen(points[0]),
-            loss=frozen(points[1]),
-        )
+        weights, loss, _ = frozen(points)
+        block = fused.Block(generator.empty_state(), points, weights, loss)
         out = np.empty((len(codes) + self.is_boosted, len(streams.number), rows))
         missing = fused.estimate_blocks(self.table, *streams, block, n, np.array(codes), out)
         # What plain floats could not compute needs the estimator's own careful path.

@@ -7,6 +7,7 @@ and any other word gives that other outcome. Probabilities are so held to about 
 
 import numpy as np
 
+from iwstats._kernels.elementary import smaller
 from iwstats._kernels.generator import Words
 from iwstats._kernels.jit import inline, kernel
 from iwstats.arrays import Floats, Indices
@@ -46,5 +47,5 @@ def _pair_off(keep: Floats, other: Indices, order: Indices, first_heavy: int) ->
 def pick(table: Words, word: np.uint64) -> np.uint64:
     """The outcome of a random word."""
     mask = np.uint64(len(table) - 1)
-    outcome: np.uint64 = min(word, table[word & mask]) & mask
+    outcome: np.uint64 = smaller(word, table[word & mask]) & mask
     return outcome

@@ -8,24 +8,20 @@ import math
 
 import numpy as np
 
-from iwstats._kernels.jit import (
-    Integer,
-    allocating_kernel,
-    frozen,
-    inline,
-    inline_reduction,
-    kernel,
-)
+from iwstats._kernels.elementary import from_bits, larger, signed_bits, smaller
+from iwstats._kernels.jit import frozen, inline, inline_reduction, kernel
+from iwstats._kernels.scratch import TILE, scratch
 from iwstats.arrays import Floats
 
 # The true mean is MEAN + RESIDUAL. Field k + 1 holds the standardised moment of order k.
 MEAN, RESIDUAL, VARIANCE, STD, THIRD, FOURTH, FIFTH, SIXTH, MINIMUM, MAXIMUM, COUNT = range(11)
-_BLOCK = 8192
-_TILE = 256
-_FEW = 16
-_MAGNITUDE = 2**63 - 1
+_BLOCK = 8192  # terms in one sum
+_FEW = 16  # values that give a first centre
+_MAGNITUDE = 2**63 - 1  # the bits of a float but for its sign
+_LEAST_FLOAT = math.ulp(0.0)
 
 Powers = tuple[float, float, float, float, float, float]
+Tiles = tuple[Floats, Floats, Floats, Floats, Floats]
 
 
 @inline
@@ -35,7 +31,7 @@ def _deviation(x: float, scale: float, centre: float) -> float:
 
 
 @inline_reduction
-def _powers(x: Floats, start: Integer, n: Integer, scale: float, centre: float) -> Powers:
+def _powers(x: Floats, start: int, n: int, scale: float, centre: float) -> Powers:
     s1 = s2 = s3 = s4 = s5 = s6 = 0.0
     for i in range(n):
         d = _deviation(x[np.uint64(start + i)], scale, centre)
@@ -51,7 +47,7 @@ def _powers(x: Floats, start: Integer, n: Integer, scale: float, centre: float) 
 
 
 @inline
-def _centre(x: Floats, start: Integer, n: Integer, scale: float) -> float:
+def _centre(x: Floats, start: int, n: int, scale: float) -> float:
     """The mean, taken about the first value so that it is exact for a constant."""
     first: float = x[np.uint64(start)] * scale
     return first + _powers(x, start, n, scale, first)[0] * (1.0 / n)
@@ -84,11 +80,14 @@ def _mix(a: Powers, p: float, b: Powers, q: float) -> Powers:
 
 
 @inline
-def _powers_in_blocks(x: Floats, scale: float, centre: float, factor: float) -> Powers:
+def _powers_in_blocks(
+    x: Floats, first: int, n: int, scale: float, centre: float, factor: float
+) -> Powers:
     """`factor` times the sums of powers. One long sum would lose digits."""
     m = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
-    for start in range(0, len(x), _BLOCK):
-        m = _mix(m, 1.0, _powers(x, start, min(_BLOCK, len(x) - start), scale, centre), factor)
+    for start in range(0, n, _BLOCK):
+        sums = _powers(x, first + start, smaller(_BLOCK, n - start), scale, centre)
+        m = _mix(m, 1.0, sums, factor)
     return m
 
 
@@ -111,7 +110,7 @@ def _two_sum(a: float, b: float) -> tuple[float, float]:
 
 
 @inline
-def _ordered(bits: Integer) -> Integer:
+def _ordered(bits: np.int64) -> np.int64:
     """Maps a float's bits to an integer of the same rank, and back: integer extremes vectorise."""
     return bits ^ ((bits >> 63) & _MAGNITUDE)
 
@@ -130,86 +129,85 @@ def _summarize(x: Floats, state: Floats) -> None:
     state[COUNT] = n
     if n == 0:
         return
-    low: Integer = _MAGNITUDE
-    high: Integer = -_MAGNITUDE
+    low, high = np.int64(_MAGNITUDE), np.int64(-_MAGNITUDE)
     for i in range(n):
-        rank = _ordered(np.float64(x[i]).view(np.int64))
-        low, high = min(low, rank), max(high, rank)
-    state[MINIMUM] = np.int64(_ordered(low)).view(np.float64)
-    state[MAXIMUM] = np.int64(_ordered(high)).view(np.float64)
+        rank = _ordered(signed_bits(x[i]))
+        low, high = smaller(low, rank), larger(high, rank)
+    state[MINIMUM] = from_bits(np.uint64(_ordered(low)))
+    state[MAXIMUM] = from_bits(np.uint64(_ordered(high)))
     # A power of two scales exactly.
-    exponent = math.frexp(max(-state[MINIMUM], state[MAXIMUM]))[1]
-    unit = math.ldexp(1.0, min(max(exponent, -1000), 1000))
-    centre = _centre(x, np.int64(0), n, 1 / unit)
-    m = _powers_in_blocks(x, 1 / unit, centre, 1 / n)
+    exponent = math.frexp(larger(-state[MINIMUM], state[MAXIMUM]))[1]
+    unit = math.ldexp(1.0, smaller(larger(exponent, -1000), 1000))
+    centre = _centre(x, 0, n, 1 / unit)
+    m = _powers_in_blocks(x, 0, n, 1 / unit, centre, 1 / n)
     state[MEAN], state[RESIDUAL] = _two_sum(centre * unit, m[0] * unit)
-    for k, value in enumerate(_standardized(m, unit)):
-        state[VARIANCE + k] = value
+    state[VARIANCE], state[STD], state[THIRD], state[FOURTH], state[FIFTH], state[SIXTH] = (
+        _standardized(m, unit)
+    )
 
 
 @inline
-def _row_powers(x: Floats, start: Integer, n: Integer, centre: float) -> Powers:
-    if n > _BLOCK:
-        return _powers_in_blocks(x[start : start + n], 1.0, centre, 1.0)
-    return _powers(x, start, n, 1.0, centre)
-
-
-@inline
-def _sum_rows(x: Floats, n: Integer, first: int, rows: int, sums: Floats) -> None:
+def _short_rows(x: Floats, n: int, first: int, rows: int, sums: Tiles) -> None:
+    """Write each row's centre, and its sums of the first four powers about that."""
+    centres, s1, s2, s3, s4 = sums
     for r in range(rows):
         start = (first + r) * n
-        # The first few values mostly give a centre near enough, which saves a pass.
-        centre = _centre(x, start, min(n, _FEW), 1.0)
-        s1, s2, s3, s4, _, _ = _row_powers(x, start, n, centre)
-        if n > _FEW and 4 * s1 * s1 > n * s2:
-            centre += s1 / n
-            s1, s2, s3, s4, _, _ = _row_powers(x, start, n, centre)
-        sums[r], sums[_TILE + r], sums[2 * _TILE + r] = centre, s1, s2
-        sums[3 * _TILE + r], sums[4 * _TILE + r] = s3, s4
+        centres[r] = _centre(x, start, n, 1.0)
+        s1[r], s2[r], s3[r], s4[r], _, _ = _powers(x, start, n, 1.0, centres[r])
 
 
-@inline_reduction
-def _sum_tile(x: Floats, n: int, first: int, rows: int, sums: Floats) -> None:
-    # A short row of known length unrolls, and the loop over rows vectorises instead.
-    if n == 2:
-        _sum_rows(x, np.int64(2), first, rows, sums)
-    elif n == 4:
-        _sum_rows(x, np.int64(4), first, rows, sums)
-    elif n == 8:
-        _sum_rows(x, np.int64(8), first, rows, sums)
-    else:
-        _sum_rows(x, n, first, rows, sums)
+@inline
+def _any_rows(x: Floats, n: int, first: int, rows: int, sums: Tiles) -> None:
+    """As `_short_rows`. A few values mostly give a centre near enough, which saves a pass."""
+    centres, s1, s2, s3, s4 = sums
+    for r in range(rows):
+        start = (first + r) * n
+        centre = _centre(x, start, smaller(n, _FEW), 1.0)
+        for _ in range(2):
+            centres[r] = centre
+            s1[r], s2[r], s3[r], s4[r], _, _ = _powers_in_blocks(x, start, n, 1.0, centre, 1.0)
+            if n <= _FEW or 4 * s1[r] * s1[r] <= n * s2[r]:
+                break
+            centre += s1[r] / n
 
 
-@allocating_kernel
+@kernel
 def _tabulate_unscaled(x: Floats, n: int, table: Floats) -> int:
     """Fill the table, and count the rows that need scaling. Their mean is left NaN."""
-    sums = np.empty(6 * _TILE)
+    centres, residuals = scratch(np.float64), scratch(np.float64)
+    s1, s2 = scratch(np.float64), scratch(np.float64)
+    s3, s4 = scratch(np.float64), scratch(np.float64)
+    sums = centres, s1, s2, s3, s4
     left, p = 0, 1 / n
-    for first in range(0, table.shape[1], _TILE):
-        rows = min(_TILE, table.shape[1] - first)
-        _sum_tile(x, n, first, rows, sums)
-        # In place and at fixed offsets, so that the roots and divisions vectorise.
+    for first in range(0, table.shape[1], TILE):
+        rows = smaller(TILE, table.shape[1] - first)
+        # A short row of known length unrolls, and the loop over rows vectorises instead.
+        if n == 2:
+            _short_rows(x, 2, first, rows, sums)
+        elif n == 4:
+            _short_rows(x, 4, first, rows, sums)
+        elif n == 8:
+            _short_rows(x, 8, first, rows, sums)
+        else:
+            _any_rows(x, n, first, rows, sums)
+        # A loop of its own and in place, so that the roots and divisions vectorise.
         for r in range(rows):
-            m1, m2 = sums[_TILE + r] * p, sums[2 * _TILE + r] * p
-            m = (m1, m2, sums[3 * _TILE + r] * p, sums[4 * _TILE + r] * p, 0.0, 0.0)
-            mean, sums[_TILE + r] = _two_sum(sums[r], m1)
+            m = (s1[r] * p, s2[r] * p, s3[r] * p, s4[r] * p, 0.0, 0.0)
+            mean, residuals[r] = _two_sum(centres[r], m[0])
             # Around an ordinary mean, deviations cannot underflow: no spread means a constant.
-            safe = (m2 < 1e120) & ((m2 > 1e-120) | (abs(mean) > 1e-30))
-            left += not safe
-            sums[r] = mean if safe else math.nan
-            fields = _standardized(m, 1.0)
-            sums[2 * _TILE + r], sums[3 * _TILE + r] = fields[0], fields[1]
-            sums[4 * _TILE + r], sums[5 * _TILE + r] = fields[2], fields[3]
-        for k in range(FIFTH):
+            is_safe = (m[1] < 1e120) & ((m[1] > 1e-120) | (abs(mean) > 1e-30))
+            left += not is_safe
+            centres[r] = mean if is_safe else math.nan
+            s1[r], s2[r], s3[r], s4[r], _, _ = _standardized(m, 1.0)
+        for field, tile in enumerate((centres, residuals, s1, s2, s3, s4)):
             for r in range(rows):
-                table[k, np.uint64(first + r)] = sums[np.uint64(k * _TILE + r)]
+                table[field, np.uint64(first + r)] = tile[r]
     return left
 
 
-@allocating_kernel
+@kernel
 def _tabulate_scaled(x: Floats, n: int, table: Floats) -> None:
-    state = np.empty(COUNT + 1)
+    state = scratch(np.float64)
     for r in range(table.shape[1]):
         if math.isnan(table[MEAN, r]):
             _summarize(x[r * n : (r + 1) * n], state)
@@ -246,7 +244,7 @@ def merge_tables(a: Floats, count_a: float, b: Floats, count_b: float, out: Floa
     for r in range(out.shape[1]):
         # Half of the gap between the means cannot overflow.
         half = (b[MEAN, r] / 2 - a[MEAN, r] / 2) + (b[RESIDUAL, r] - a[RESIDUAL, r]) / 2
-        unit = max(abs(half), a[STD, r], b[STD, r], 5e-324)
+        unit = larger(larger(abs(half), a[STD, r]), larger(b[STD, r], _LEAST_FLOAT))
         gap = 2 * (half / unit)
         m = _mix(
             _shifted(_central(a, r, unit), -q * gap), p, _shifted(_central(b, r, unit), p * gap), q
@@ -255,7 +253,7 @@ def merge_tables(a: Floats, count_a: float, b: Floats, count_b: float, out: Floa
         near, step = (a, 2 * q * half) if p > q else (b, -2 * p * half)
         out[MEAN, r], out[RESIDUAL, r] = _two_sum(near[MEAN, r], near[RESIDUAL, r] + step)
         fields = _standardized(m, unit)
-        for k in range(VARIANCE, min(len(out), MINIMUM)):
+        for k in range(VARIANCE, smaller(len(out), MINIMUM)):
             out[k, r] = fields[k - VARIANCE]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, overload
+from numba.extending import lower_builtin, type_callable
 
 from iwstats._kernels.alias import pick
 from iwstats._kernels.generator import Words
@@ -25,7 +25,7 @@ def evaluate_eight(
 ) -> None:
     """For eight points, replace the word by the cell that it picks, and evaluate its cubics.
 
-    This is what runs with the JIT off. Kernels get `_vectorized`, which does the same.
+    This is what runs with the JIT off. Kernels get `_write_instructions`, which does the same.
     """
     for i in range(start, start + WIDTH):
         words[i] = pick(table, words[i])
@@ -34,20 +34,12 @@ def evaluate_eight(
             out[i] = c[0] + place * (c[1] + place * (c[2] + place * c[3]))
 
 
-@overload(evaluate_eight, inline="always")
-def _in_kernels(table, cubics, words, t, first, second, start):  # type: ignore[no-untyped-def]
-    return lambda table, cubics, words, t, first, second, start: _vectorized(
-        table, cubics, words, t, first, second, start
-    )
+@type_callable(evaluate_eight)  # type: ignore[untyped-decorator]
+def _type(context: Any) -> Callable[..., Any]:
+    return lambda table, cubics, words, t, first, second, start: types.void
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _vectorized(
-    _: Any, table: Any, cubics: Any, words: Any, t: Any, first: Any, second: Any, start: Any
-) -> tuple[Any, Callable[..., None]]:
-    return types.void(table, cubics, words, t, first, second, start), _write_instructions
-
-
+@lower_builtin(evaluate_eight, types.VarArg(types.Any))  # type: ignore[untyped-decorator]
 def _write_instructions(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
     *values, start = arguments
     table, cubics, words, t, first, second = (

@@ -1,14 +1,17 @@
 """Elementary functions without branches or library calls, so that loops over them vectorise.
 
-exp and log come in two halves as well. A hot loop runs each half in a loop of its own, because a
+log comes in two halves as well. A hot loop runs each half in a loop of its own, because a
 processor overlaps short chains of dependent steps better than long ones.
 """
 
 import math
+from typing import TypeVar
 
 import numpy as np
 
 from iwstats._kernels.jit import inline
+
+Number = TypeVar("Number", float, int, np.int64, np.uint64)
 
 # ln 2 in two parts; the first has trailing zeros, so its product with an exponent is exact.
 _LN2_HIGH = 0.6931471803691238
@@ -48,6 +51,23 @@ def from_bits(bits: np.uint64) -> float:
 
 
 @inline
+def signed_bits(x: float) -> np.int64:
+    return np.int64(to_bits(x))
+
+
+@inline
+def smaller(a: Number, b: Number) -> Number:
+    """`min`, which takes numba far longer to compile."""
+    return b if b < a else a
+
+
+@inline
+def larger(a: Number, b: Number) -> Number:
+    """`max`, which takes numba far longer to compile."""
+    return b if b > a else a
+
+
+@inline
 def _horner(x: float, coefficients: tuple[float, ...]) -> float:
     """Odd and even powers apart, which halves the chain of dependent steps."""
     square, last = x * x, len(coefficients) - 1
@@ -65,6 +85,7 @@ def _power_of_two(rounded: float) -> float:
 
 @inline
 def _exp_reduced(x: float) -> tuple[float, float]:
+    """The whole k and the small r with e^x = 2^k · e^r."""
     k = (x * (1 / math.log(2.0)) + _ROUND) - _ROUND
     return k, (x - k * _LN2_HIGH) - k * _LN2_LOW
 
@@ -75,29 +96,18 @@ def _exp_small(r: float) -> float:
 
 
 @inline
-def exp_start(x: float) -> tuple[float, float]:
-    """The whole k and the small r with e^x = 2^k · e^r."""
-    x = 710.0 if x > 710.0 else x
-    return _exp_reduced(-746.0 if x < -746.0 else x)
-
-
-@inline
-def exp_finish(k: float, r: float) -> float:
+def exp(x: float) -> float:
+    """e^x for any float, with overflow to inf and gradual underflow."""
+    k, r = _exp_reduced(larger(smaller(x, 710.0), -746.0))
     # 2^k itself can overflow or be subnormal where the result is not, so apply it in halves.
     half = 0.5 * k + _ROUND
     return _exp_small(r) * _power_of_two(half) * _power_of_two((k - (half - _ROUND)) + _ROUND)
 
 
 @inline
-def exp(x: float) -> float:
-    """e^x for any float, with overflow to inf and gradual underflow."""
-    return exp_finish(*exp_start(x))
-
-
-@inline
 def exp_beside_one(x: float) -> float:
     """e^x for x ≤ 0, to be added to 1. It is quicker, since it need not underflow."""
-    k, r = _exp_reduced(-40.0 if x < -40.0 else x)
+    k, r = _exp_reduced(larger(x, -40.0))
     return _exp_small(r) * _power_of_two(k + _ROUND)
 
 

@@ -9,19 +9,17 @@ import math
 import numpy as np
 
 from iwstats._kernels import wide
-from iwstats._kernels.jit import Integer, frozen, inline, inline_reduction, kernel
+from iwstats._kernels.elementary import signed_bits, smaller
+from iwstats._kernels.jit import frozen, inline, inline_reduction, kernel
+from iwstats._kernels.scratch import TILE, scratch
 from iwstats.arrays import Floats, Indices
 
 # Long sums go block by block, which keeps them accurate.
 _BLOCK = 8192
 # A sum under this may have lost terms to underflow.
 _TINY = 1e-280
-_TILE = 256  # data sets whose sums stay in the first-level cache
 
-
-@inline
-def _bits(x: float) -> np.int64:
-    return np.float64(x).view(np.int64)
+Tiles = tuple[Floats, Floats, Indices, Indices]
 
 
 @inline
@@ -31,78 +29,89 @@ def _minus(a: float, b: float) -> float:
 
 
 @inline_reduction
-def _sums(loss: Floats, weights: Floats, start: Integer, n: Integer) -> tuple[float, float, int]:
-    """Σwℓ, Σw and flags: negative if a weight has its sign set, and even if all losses are 0."""
+def _sums(a: Floats, b: Floats, start: int, n: int) -> tuple[float, float, np.int64, np.int64]:
+    """Σab, Σb, and the bits of all a and of all b, joined by `or`.
+
+    Joined bits are negative if any value has its sign set, and 0 if all values are 0.
+    """
     dot = total = 0.0
-    signs = losses = np.int64(0)
+    a_bits = b_bits = np.int64(0)
     for j in range(n):
         i = np.uint64(start + j)
-        dot += loss[i] * weights[i]
-        total += weights[i]
-        signs |= _bits(weights[i])
-        losses |= _bits(loss[i])
-    return dot, total, int(signs & -2 | (losses != 0))
+        dot += a[i] * b[i]
+        total += b[i]
+        a_bits |= signed_bits(a[i])
+        b_bits |= signed_bits(b[i])
+    return dot, total, a_bits, b_bits
 
 
 @inline
-def _sum_rows(
-    loss: Floats, weights: Floats, n: Integer, dots: Floats, totals: Floats, flags: Indices
-) -> None:
-    for r in range(len(dots)):
-        dots[r], totals[r], flags[r] = _sums(loss, weights, r * n, n)
+def _short_rows(a: Floats, b: Floats, n: int, first: int, rows: int, sums: Tiles) -> None:
+    dots, totals, a_bits, b_bits = sums
+    for r in range(rows):
+        dots[r], totals[r], a_bits[r], b_bits[r] = _sums(a, b, (first + r) * n, n)
+
+
+@inline
+def _long_rows(a: Floats, b: Floats, n: int, first: int, rows: int, sums: Tiles) -> None:
+    dots, totals, a_bits, b_bits = sums
+    for r in range(rows):
+        dots[r], totals[r], a_bits[r], b_bits[r] = 0.0, 0.0, 0, 0
+        for start in range(0, n, _BLOCK):
+            part = _sums(a, b, (first + r) * n + start, smaller(_BLOCK, n - start))
+            dots[r] += part[0]
+            totals[r] += part[1]
+            a_bits[r] |= part[2]
+            b_bits[r] |= part[3]
+
+
+@inline
+def _sum_tile(a: Floats, b: Floats, n: int, first: int, rows: int, sums: Tiles) -> None:
+    """Write the `_sums` of so many rows, from the first on."""
+    # A short row of known length unrolls, and the loop over rows vectorises instead.
+    if n == 2:
+        _short_rows(a, b, 2, first, rows, sums)
+    elif n == 3:
+        _short_rows(a, b, 3, first, rows, sums)
+    elif n == 4:
+        _short_rows(a, b, 4, first, rows, sums)
+    elif n <= _BLOCK:
+        _short_rows(a, b, n, first, rows, sums)
+    else:
+        _long_rows(a, b, n, first, rows, sums)
 
 
 @kernel
 def ratios(
-    kind: int,
-    loss: Floats,
-    weights: Floats,
-    n: int,
-    out: Floats,
-    sums: Floats,
-    refuse_zeros: bool | np.bool_,
+    kind: int, loss: Floats, weights: Floats, n: int, out: Floats, strict: bool | np.bool_
 ) -> int:
-    """The estimates that need only Σwℓ and Σw. With `refuse_zeros`, Σw must be above 0.
+    """The estimates that need only Σwℓ and one of Σw and Σℓ.
 
-    `sums` is room to work in, from `empty_sums`.
+    Unless `strict`, the weights may all be 0, and those of the unweighted mean may be anything.
     """
     is_size, is_unweighted = kind == wide.EFFECTIVE_SIZE, kind == wide.UNWEIGHTED
-    is_scale_free = is_size or kind == wide.SELF_NORMALIZED
-    is_mean = is_unweighted or kind == wide.MEAN_WEIGHT
-    least_total = 0.0 if refuse_zeros else -1.0
-    totals, flags = sums[:_TILE], sums[_TILE:].view(np.int64)
+    is_scale_free = is_size | (kind == wide.SELF_NORMALIZED)
+    is_mean = is_unweighted | (kind == wide.MEAN_WEIGHT)
+    ignores_weights, least_bits = is_unweighted & (not strict), 1 if strict else 0
+    a, b = (weights, loss) if is_unweighted else (loss, weights)
+    dots, totals = scratch(np.float64), scratch(np.float64)
+    a_bits, b_bits = scratch(np.int64), scratch(np.int64)
     missing = 0
-    for first in range(0, len(out), _TILE):
-        dots, tile_loss, tile_weights = (
-            out[first : first + _TILE],
-            loss[first * n :],
-            weights[first * n :],
-        )
-        # A short row of known length unrolls, and the loop over rows vectorises instead.
-        if n == 2:
-            _sum_rows(tile_loss, tile_weights, np.int64(2), dots, totals, flags)
-        elif n == 4:
-            _sum_rows(tile_loss, tile_weights, np.int64(4), dots, totals, flags)
-        elif n <= _BLOCK:
-            _sum_rows(tile_loss, tile_weights, n, dots, totals, flags)
-        else:
-            for r in range(len(dots)):
-                dots[r], totals[r], flags[r] = 0.0, 0.0, 0
-                for start in range(0, n, _BLOCK):
-                    part = _sums(tile_loss, tile_weights, r * n + start, min(_BLOCK, n - start))
-                    dots[r] += part[0]
-                    totals[r] += part[1]
-                    flags[r] |= part[2]
+    for first in range(0, len(out), TILE):
+        rows = smaller(TILE, len(out) - first)
+        _sum_tile(a, b, n, first, rows, (dots, totals, a_bits, b_bits))
         # A loop of its own, so that the divisions vectorise.
-        for r in range(len(dots)):
+        for r in range(rows):
             dot, total = dots[r], totals[r]
             above = total * total if is_size else total if is_mean else dot
             below = dot if is_size else total if is_scale_free else np.float64(n)
             value = above / below
-            is_valid = is_unweighted | (flags[r] >= 0) & (total > least_total) & (total < math.inf)
-            underflows = is_scale_free & (flags[r] & 1 == 1) & (abs(dot) < _TINY)
+            # A weight that is not finite spoils each sum that it enters.
+            bits, spoiled = (a_bits[r], dot) if is_unweighted else (b_bits[r], total)
+            is_valid = ignores_weights | (bits >= least_bits) & (abs(spoiled) < math.inf)
+            underflows = is_scale_free & (a_bits[r] != 0) & (abs(dot) < _TINY)
             is_sound = is_valid & (not underflows) & (abs(value) < math.inf)
-            dots[r] = value if is_sound else math.nan
+            out[np.uint64(first + r)] = value if is_sound else math.nan
             missing += not is_sound
     return missing
 
@@ -122,7 +131,7 @@ def _truncate(loss: Floats, weights: Floats, n: int, out: Floats) -> None:
     for r in range(len(out)):
         cap, dot = out[r] * math.sqrt(n), 0.0
         for start in range(0, n, _BLOCK):
-            dot += _capped(loss, weights, r * n + start, min(_BLOCK, n - start), cap)
+            dot += _capped(loss, weights, r * n + start, smaller(_BLOCK, n - start), cap)
         out[r] = dot / n if cap > _TINY and abs(dot) < math.inf else math.nan
 
 
@@ -155,12 +164,12 @@ def _regress(loss: Floats, weights: Floats, n: int, out: Floats) -> None:
             pivot = loss[i] if weights[i] > high else pivot
             low = weights[i] if weights[i] < low else low
             high = weights[i] if weights[i] > high else high
-            losses |= _bits(loss[i])
+            losses |= signed_bits(loss[i])
         mean = out[r]
         scale = 1 / mean
         terms = deviations = squares = products = 0.0
         for start in range(0, n, _BLOCK):
-            size = min(_BLOCK, n - start)
+            size = smaller(_BLOCK, n - start)
             part = _products(loss, weights, r * n + start, size, pivot, mean, scale)
             terms += part[0]
             deviations += part[1]
@@ -175,24 +184,17 @@ def _regress(loss: Floats, weights: Floats, n: int, out: Floats) -> None:
         out[r] = value if mean > 0 and abs(value) < math.inf and not underflow else math.nan
 
 
-def empty_sums() -> Floats:
-    return np.empty(2 * _TILE)
-
-
-def attempt(
-    kind: int, loss: Floats, weights: Floats, out: Floats, refuse_zeros: bool = True
-) -> int:
+def attempt(kind: int, loss: Floats, weights: Floats, out: Floats, strict: bool = True) -> int:
     """Write the estimates that plain floats give safely, and count the rest, which are NaN."""
-    n, loss = loss.shape[1], frozen(loss.ravel())
-    weights = loss if kind == wide.UNWEIGHTED else frozen(weights.ravel())
+    n, loss, weights = loss.shape[1], frozen(loss.ravel()), frozen(weights.ravel())
     if kind not in (wide.TRUNCATED, wide.CONTROL_VARIATE):
-        return ratios(kind, loss, weights, n, out, empty_sums(), refuse_zeros)
-    ratios(wide.MEAN_WEIGHT, weights, weights, n, out, empty_sums(), refuse_zeros)
+        return ratios(kind, loss, weights, n, out, strict)
+    ratios(wide.MEAN_WEIGHT, weights, weights, n, out, strict)
     (_truncate if kind == wide.TRUNCATED else _regress)(loss, weights, n, out)
     return int(np.count_nonzero(np.isnan(out)))
 
 
 def estimate(kind: int, loss: Floats, weights: Floats, out: Floats) -> None:
     """Write every estimate, also of a data set whose weights are all 0."""
-    if attempt(kind, loss, weights, out, refuse_zeros=False):
+    if attempt(kind, loss, weights, out, strict=False):
         wide.complete(kind, frozen(loss), frozen(weights), False, out)

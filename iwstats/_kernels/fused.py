@@ -11,7 +11,6 @@ from iwstats._kernels.cells import CellTable, fill, row_sums
 from iwstats._kernels.estimators import ratios
 from iwstats._kernels.generator import Words, seed
 from iwstats._kernels.jit import kernel
-from iwstats._kernels.wide import UNWEIGHTED
 from iwstats.arrays import Floats, Indices
 
 
@@ -20,7 +19,6 @@ class Block(NamedTuple):
 
     state: Words
     points: Floats
-    sums: Floats
     weights: Floats
     loss: Floats
 
@@ -45,10 +43,8 @@ def estimate_blocks(
         seed(key, streams[b], block.state)
         fill(table, block.state, block.points)
         for i in range(len(codes)):
-            weights = block.loss if codes[i] == UNWEIGHTED else block.weights
-            missing += ratios(
-                codes[i], block.loss, weights, n, out[i, b], block.sums, np.bool_(False)
-            )
+            # A literal False would have numba compile `ratios` again.
+            missing += ratios(codes[i], block.loss, block.weights, n, out[i, b], np.bool_(False))
         if len(table.log_ratios):
             row_sums(block.points[2], n, out[-1, b])
     return missing

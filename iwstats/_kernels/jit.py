@@ -1,19 +1,14 @@
 """The decorators that compile every kernel."""
 
 import gc
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
-import numpy as np
 from numba.core import event
 
-from iwstats._kernels import cache
+from iwstats._kernels import cache, inlining
+from iwstats._kernels.inlining import Function
 from iwstats.arrays import Floats
-
-# Kernels pass np.int64(2) for 2, since numba compiles a callee again for each literal.
-Integer = int | np.int64
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would make isnan false.
 _IN_ORDER = {"contract"}
@@ -23,16 +18,11 @@ _REORDERED = {"contract", "reassoc", "nsz"}
 # Left unset, fastmath and error_model are inherited from the first caller. Without numba's
 # runtime a function cannot allocate, and in return it counts no references to arrays, which would
 # cost time both to compile and in a hot loop.
-_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def _compile(function: Function, **options: Any) -> Function:
-    decorate = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS | options)
-    return cast(Function, decorate(function))
-
-
-def _cached(function: Function, **options: Any) -> Function:
-    compiled: Any = _compile(function, **options)
+def _kernel(function: Function, **options: Any) -> Function:
+    compiled = numba.njit(function, nogil=True, **_OPTIONS, **options)
     if cache.FOLDER:
         # This is what cache=True does, with numba's own class.
         compiled._cache = cache.KernelCache(function)
@@ -41,27 +31,27 @@ def _cached(function: Function, **options: Any) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile a serial kernel that releases the GIL and keeps the order of its sums."""
-    return _cached(function, fastmath=_IN_ORDER)
-
-
-def allocating_kernel(function: Function) -> Function:
-    """As `kernel`, for one that makes arrays of its own."""
-    return _cached(function, fastmath=_IN_ORDER, _nrt=True)
+    return _kernel(function, fastmath=_IN_ORDER)
 
 
 def reduction(function: Function) -> Function:
     """Compile a kernel whose sums may be reordered, which lets them vectorise."""
-    return _cached(function, fastmath=_REORDERED)
+    return _kernel(function, fastmath=_REORDERED)
 
 
 def inline(function: Function) -> Function:
     """Compile a function into the kernels that call it, so that their loops vectorise."""
-    return _compile(function, forceinline=True, fastmath=_IN_ORDER)
+    return inlining.register(function, forceinline=True, fastmath=_IN_ORDER, **_OPTIONS)
 
 
 def inline_reduction(function: Function) -> Function:
     """As `inline`, for a function whose sums may be reordered."""
-    return _compile(function, forceinline=True, fastmath=_REORDERED)
+    return inlining.register(function, forceinline=True, fastmath=_REORDERED, **_OPTIONS)
+
+
+def subroutine(function: Function) -> Function:
+    """As `inline`, for a function that is called in too many places to be copied into each."""
+    return inlining.register(function, fastmath=_IN_ORDER, **_OPTIONS)
 
 
 def frozen(x: Floats) -> Floats:

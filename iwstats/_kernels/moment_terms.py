@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from iwstats._kernels.elementary import exp
-from iwstats._kernels.jit import allocating_kernel, kernel
+from iwstats._kernels.elementary import exp, larger
+from iwstats._kernels.jit import kernel
 from iwstats.arrays import Floats
 
 
-@allocating_kernel
 def moment_terms(
     estimates: Floats, log_ratios: Floats, centre: float, scale: float, skew: float
 ) -> Floats:
@@ -17,8 +16,16 @@ def moment_terms(
     overflow, so the powers are taken of products.
     """
     terms = np.empty((4, len(estimates)))
+    _write_terms(estimates, log_ratios, centre, scale, skew, terms)
+    return terms
+
+
+@kernel
+def _write_terms(
+    estimates: Floats, log_ratios: Floats, centre: float, scale: float, skew: float, terms: Floats
+) -> None:
     precision = 1.0 / scale
-    shrink = 1.0 / max(1.0, abs(skew))
+    shrink = 1.0 / larger(1.0, abs(skew))
     shrink_root = shrink ** (1 / 3)
     # The exponential has a loop of its own, since short chains of steps overlap better.
     for i in range(len(estimates)):
@@ -35,7 +42,6 @@ def moment_terms(
         terms[1, i] = first
         terms[2, i] = second
         terms[3, i] = cube - 3.0 * shrink * first - skew * shrink * (1.5 * second + ratio)
-    return terms
 
 
 @kernel

@@ -4,13 +4,13 @@ A point is a vector v of d + 1 numbers that are standard normal under the source
 then its label noise. A strip holds STRIP points, with a row for each of those numbers.
 """
 
-from iwstats._kernels.elementary import exp
+from iwstats._kernels.elementary import exp, smaller
 from iwstats._kernels.generator import (
     LANES,
     Words,
     fill_normals,
 )
-from iwstats._kernels.jit import kernel
+from iwstats._kernels.jit import inline, kernel
 from iwstats.arrays import Floats
 
 STRIP = 2 * LANES
@@ -23,7 +23,7 @@ LOG_WEIGHT, SCORE, LATENT, CURVATURE = range(4)
 LOG_RATIO = 3
 
 
-@kernel
+@inline
 def write_features(form: Floats, strip: Floats, out: Floats, start: int) -> None:
     log_weight, score, latent = out[LOG_WEIGHT, start:], out[SCORE, start:], out[LATENT, start:]
     for i in range(STRIP):
@@ -46,7 +46,7 @@ def to_weights_and_margins(features: Floats, gain: float) -> None:
     """In place, turn each log weight into a weight, and each score into gain · label · score."""
     weights, margins, latent = features[LOG_WEIGHT], features[SCORE], features[LATENT]
     for i in range(len(weights)):
-        weights[i] = exp(min(weights[i], MAX_LOG_WEIGHT))
+        weights[i] = exp(smaller(weights[i], MAX_LOG_WEIGHT))
     for i in range(len(margins)):
         margins[i] *= gain if latent[i] > 0.0 else -gain
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from iwstats._kernels.alias import pick
-from iwstats._kernels.elementary import exp_beside_one, log_of_normal
+from iwstats._kernels.elementary import exp_beside_one, larger, log_of_normal, smaller
 from iwstats._kernels.generator import (
     FIRST,
     LANES,
@@ -144,7 +144,7 @@ def _move(proposal: Proposal, cell: int, t: float, v: Floats, state: Words) -> f
     """Turn the standard normal vector v into a point of this cell, and return its score."""
     c, k, law = proposal.cubics[cell], proposal.tilts[cell], proposal.conditionals
     score: float = c[0] + t * (c[1] + t * (c[2] + t * c[3]))
-    score = min(max(score, proposal.ends[cell, 0]), proposal.ends[cell, 1])
+    score = smaller(larger(score, proposal.ends[cell, 0]), proposal.ends[cell, 1])
     mixed = aimed = 0.0
     for j in range(len(v)):
         mixed += law.mix[k, j] * v[j]
@@ -179,7 +179,7 @@ def _log_weight(form: Floats, v: Floats) -> float:
     return total
 
 
-@kernel
+@inline
 def _write_log_ratios(proposal: Proposal, room: Room, out: Floats, start: int) -> None:
     log_weight, score, latent = out[LOG_WEIGHT, start:], out[SCORE, start:], out[LATENT, start:]
     powers, largest, log_ratios = proposal.powers, room.logs[-1], out[LOG_RATIO, start:]
@@ -211,7 +211,7 @@ def _edges_under(proposal: Proposal, score: float) -> np.uint64:
     """The number of edges at or under the score."""
     edges, guide, one = proposal.edges, proposal.guide, np.uint64(1)
     position = (score - proposal.guide_start) / proposal.guide_step
-    low = np.uint64(guide[np.uint64(min(max(position, 0.0), len(guide) - 1.0))])
+    low = np.uint64(guide[np.uint64(smaller(larger(position, 0.0), len(guide) - 1.0))])
     # Two steps without a branch settle nearly every point, and bisection does the rest.
     low += np.uint64(edges[low] <= score)
     low += np.uint64(edges[low] <= score)

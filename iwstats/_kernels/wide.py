@@ -2,7 +2,8 @@
 
 import math
 
-from iwstats._kernels.jit import kernel
+from iwstats._kernels.elementary import larger, smaller
+from iwstats._kernels.jit import kernel, subroutine
 from iwstats.arrays import Floats
 
 WEIGHTED, UNWEIGHTED, SELF_NORMALIZED, TRUNCATED, CONTROL_VARIATE, EFFECTIVE_SIZE = range(6)
@@ -12,49 +13,49 @@ MEAN_WEIGHT = 6  # only a step of the fast kernels
 Wide = tuple[float, float]
 
 
-@kernel
+@subroutine
 def _wide(x: float, exponent: float) -> Wide:
     m, e = math.frexp(x)
     return m, (exponent + e if x != 0 else -math.inf)
 
 
-@kernel
+@subroutine
 def _float(m: float, exponent: float) -> float:
     # Twice half of the power, so that overflow gives inf with the JIT off too.
-    e = int(min(exponent, 2000.0)) if exponent > -2000 else -2000
+    e = int(smaller(exponent, 2000.0)) if exponent > -2000 else -2000
     return math.ldexp(m, e // 2) * math.ldexp(1.0, e - e // 2)
 
 
-@kernel
+@subroutine
 def _plus(a: Wide, b: Wide) -> Wide:
-    e = max(a[1], b[1])
+    e = larger(a[1], b[1])
     return _wide(_float(a[0], a[1] - e) + _float(b[0], b[1] - e), e)
 
 
-@kernel
+@subroutine
 def _times(a: Wide, b: Wide) -> Wide:
     return _wide(a[0] * b[0], a[1] + b[1])
 
 
-@kernel
+@subroutine
 def _over(a: Wide, b: Wide) -> Wide:
     return _wide(a[0] / b[0], a[1] - b[1]) if b[0] != 0 else (math.nan, 0.0)
 
 
-@kernel
+@subroutine
 def _weight(w: float, log: bool, shift: float) -> Wide:
     if not log or w == -math.inf:
         return _wide(0.0 if log else w, 0.0)
-    power = min(max(w - shift, -1e300), 1e300) / math.log(2.0)
+    power = smaller(larger(w - shift, -1e300), 1e300) / math.log(2.0)
     return _wide(2.0 ** (power % 1.0), power - power % 1.0)
 
 
-@kernel
+@subroutine
 def _minus(a: Wide, b: Wide) -> Wide:
     return _plus(a, (-b[0], b[1]))
 
 
-@kernel
+@subroutine
 def _estimate(kind: int, loss: Floats, weights: Floats, log: bool) -> Wide:
     zero, one, n = _wide(0.0, 0.0), _wide(1.0, 0.0), _wide(float(len(loss)), 0.0)
     top = 0

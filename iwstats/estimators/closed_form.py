@@ -55,9 +55,11 @@ def unweighted(
         batch, loss = pack_one("loss", loss, axis)
     else:
         batch, loss, weights = pack(loss, weights, axis)
+        if not log:  # one pass checks the weights and adds up the losses
+            return evaluate(wide.UNWEIGHTED, batch, loss, weights, log)
         check_weights(batch, weights, log)
     out = np.empty(len(loss))
-    if estimators.attempt(wide.UNWEIGHTED, loss, loss, out):
+    if estimators.attempt(wide.UNWEIGHTED, loss, loss, out, strict=False):
         check_loss(batch, loss)
         estimators.estimate(wide.UNWEIGHTED, loss, loss, out)
     return batch.result(out)

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from iwstats._kernels import estimators, pareto, wide
-from iwstats._kernels.jit import frozen
-from iwstats.arrays import Floats
+from iwstats.arrays import Floats, Indices
 from iwstats.estimators.arguments import check_weights, from_logs, pack, pack_one
 from iwstats.estimators.closed_form import evaluate
 
@@ -93,7 +92,7 @@ def pareto_k(weights: ArrayLike, axis: int = -1, *, log: bool = False) -> Any:
     check_weights(batch, weights, log)
     if log:
         weights = from_logs(weights, _shift(weights))
-    return batch.result(_fit(weights, np.empty((0, 0)))[0])
+    return batch.result(pareto.smooth(weights, np.empty((0, 0)))[0])
 
 
 def pareto_smoothed(
@@ -124,24 +123,18 @@ def smoothed_kernel(loss: Floats, weights: Floats, out: Floats) -> None:
     estimators.estimate(wide.WEIGHTED, loss, weights, out)
 
 
-def _fit(weights: Floats, out: Floats) -> tuple[Floats, pareto.Integers]:
-    k, status = np.empty(len(weights)), np.empty(len(weights), np.int64)
-    pareto.smooth(frozen(weights), out, k, status)
-    return k, status
-
-
 def _shift(logs: Floats) -> Floats:
     """Puts the largest weight near the largest float, to leave the tail all the range below."""
     shift: Floats = logs.max(axis=1, keepdims=True)
     return np.where(abs(shift) < 1e15, shift - 700, shift)
 
 
-def _smooth(weights: Floats, log: bool) -> tuple[Floats, Floats, pareto.Integers]:
+def _smooth(weights: Floats, log: bool) -> tuple[Floats, Floats, Indices]:
     if not log:
         out = weights.copy()
-        return out, *_fit(weights, out)
+        return out, *pareto.smooth(weights, out)
     shift, out = _shift(weights), np.zeros_like(weights)
-    k, status = _fit(from_logs(weights, shift), out)
+    k, status = pareto.smooth(from_logs(weights, shift), out)
     # Only the tail goes through exp and log, so that the rest keeps its bits.
     tail = np.nonzero(out)
     smoothed = np.log(out[tail]) + shift[tail[0], 0]

@@ -7,12 +7,15 @@ from iwstats._kernels import elementary
 SIZE = 300 if numba.config.DISABLE_JIT else 300_000
 
 
-@numba.njit
 def each(function, x):
-    out = np.empty(len(x))
-    for i in range(len(x)):
-        out[i] = function(x[i])
-    return out
+    @numba.njit
+    def loop(x):
+        out = np.empty(len(x))
+        for i in range(len(x)):
+            out[i] = function(x[i])
+        return out
+
+    return loop(x)
 
 
 def ulps(values, exact):

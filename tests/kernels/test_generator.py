@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 from scipy import special, stats
@@ -10,6 +11,10 @@ from suite import SEED
 KEY = np.random.default_rng(SEED).integers(2**64, size=3, dtype=np.uint64)
 # Each statistical test below has this false-alarm rate, and fails on the planted fault beside it.
 RATE = 1e-8
+
+# Called from Python, these would not be compiled.
+advance = numba.njit(lambda state: generator.advance(state))
+box_muller = numba.njit(lambda *arrays: generator.box_muller(*arrays))
 
 
 def normals(stream, rows, count):
@@ -31,7 +36,7 @@ def test_every_lane_is_numpys_sfc64_bit_for_bit():
     expected = np.array([numpy_words(state, lane, 20) for lane in range(LANES)]).T
     words = np.empty((20, LANES), np.uint64)
     for pair in words.reshape(10, 2 * LANES):
-        generator.advance(state)
+        advance(state)
         pair[:] = state[generator.FIRST : generator.SECOND + LANES]
     np.testing.assert_array_equal(words, expected)
 
@@ -51,7 +56,7 @@ def test_uniforms_and_normals_follow_from_those_words():
 def test_the_extreme_words_give_finite_normals_out_to_eight_and_a_half():
     for word, radius in [(0, np.sqrt(106 * np.log(2))), (2**64 - 1, 2.0**-26)]:
         first, second = (np.full(LANES, each, np.uint64) for each in (word, 12345))
-        generator.box_muller(first, second, *(pair := np.empty((2, LANES))))
+        box_muller(first, second, *(pair := np.empty((2, LANES))))
         assert np.hypot(*pair) == pytest.approx(radius, rel=1e-12)
 
 

@@ -12,9 +12,9 @@ pytestmark = pytest.mark.needs_jit
 
 PROGRAM = """
 import numpy as np
-from iwstats._kernels.moment_terms import moment_terms
+from iwstats._kernels.moment_terms import _write_terms, moment_terms
 terms = moment_terms(np.zeros(1), np.log([0.25]), 0.0, 1.0, 0.0)
-print(round(terms[0, 0], 3), len(moment_terms.stats.cache_hits))
+print(round(terms[0, 0], 3), len(_write_terms.stats.cache_hits))
 """
 
 
@@ -30,7 +30,7 @@ def test_the_cache_is_used_but_never_hides_a_change_to_a_callee(tmp_path):
     assert run(tmp_path, NUMBA_CACHE_DIR=cache) == ["0.25", "0"]
     assert run(tmp_path, NUMBA_CACHE_DIR=cache) == ["0.25", "1"]
     callee = copy / "_kernels" / "elementary.py"
-    callee.write_text(callee.read_text().replace("return exp_finish(*exp_start(x))", "return 1.0"))
+    callee.write_text(callee.read_text().replace("return _exp_small(r) *", "return 1.0  #"))
     assert run(tmp_path, NUMBA_CACHE_DIR=cache) == ["1.0", "0"]
 
 
