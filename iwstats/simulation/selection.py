@@ -26,7 +26,6 @@ from iwstats.theory.sums.laws import SAME
 
 MAX_LAMBDAS = 10_000
 MAX_REPETITIONS = 10**7
-_POINTS_AT_ONCE = 2**18  # the quickest power of two, on two threads
 _TABLE_CELLS = 2**17  # estimates compared at once, so that they stay in the cache
 
 
@@ -189,21 +188,18 @@ class _GridSearch(Kept):
         margins, slopes = _margins(sample, self.theta)
         least = np.full((len(self.estimators), len(sample)), np.inf)
         best = np.zeros(least.shape, np.int64)
-        # Several values of λ go at once, since threads gain nothing on NumPy's briefest calls.
-        step = min(max(_POINTS_AT_ONCE // margins.size, 1), len(self.grid))
-        copies = sample[np.tile(np.arange(len(sample)), step)] if step > 1 else sample
-        room = np.empty((step, *margins.shape))
-        for first in range(0, len(self.grid), step):
-            values = self.grid[first : first + step]
-            moved = np.multiply(values[:, None, None], slopes, out=room[: len(values)])
-            moved += margins
-            loss = self.loss.of_margin(moved.reshape(-1, margins.shape[1]))
-            candidates = replace(copies[: len(loss)], loss=loss)
+        moved = np.empty_like(margins)
+        for place, value in enumerate(self.grid):
+            if np.ndim(self.theta):
+                np.multiply(value, slopes, out=moved)
+                moved += margins
+            else:  # in one pass, since the margins are θ times the slopes
+                np.multiply(self.theta + value, slopes, out=moved)
+            candidate = replace(sample, loss=self.loss.of_margin(moved))
             for i, estimator in enumerate(self.estimators):
-                estimates = estimator(candidates).reshape(len(values), -1)
-                lowest = estimates.min(axis=0)
-                best[i] = np.where(lowest < least[i], first + estimates.argmin(axis=0), best[i])
-                np.minimum(least[i], lowest, out=least[i])
+                estimates = estimator(candidate)
+                np.putmask(best[i], estimates < least[i], place)
+                np.minimum(least[i], estimates, out=least[i])
         yield from best
 
     def _by_coefficients(self, sample: Sample) -> Iterator[Indices]:
