@@ -122,13 +122,16 @@ class Estimator:
 
     def _on_each(self, loss: Floats, weights: Floats, **extras: Floats) -> Floats:
         function, keywords = self._convention.bind(self.function), self._convention.single_axis
-        estimates = np.empty(len(loss))
-        # The first data set always goes through Python, which has the clearer errors.
-        for row in range(1 if self.is_jitted else len(loss)):
+        # Of a jitted function, only the first data set goes through Python, for its clearer errors.
+        count = 1 if self.is_jitted else len(loss)
+        results = []
+        for row, (its_loss, its_weights) in enumerate(zip(loss[:count], weights, strict=False)):
             if extras:
                 keywords = keywords | {name: array[row] for name, array in extras.items()}
-            result = function(loss[row], weights[row], **keywords)
-            estimates[row] = result if isinstance(result, float) else _as_estimates(result, ())
+            result = function(its_loss, its_weights, **keywords)
+            results.append(result if isinstance(result, float) else _as_estimates(result, ()))
+        estimates = np.empty(len(loss))
+        estimates[:count] = results
         if self.is_jitted:
             _on_the_rest(function, (loss, weights, *extras.values()), estimates)
         return estimates

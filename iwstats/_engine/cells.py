@@ -7,10 +7,10 @@ import numpy as np
 
 from iwstats._engine import proposal
 from iwstats._engine.drawer import Points, Urn
-from iwstats._engine.streams import Stream
+from iwstats._engine.streams import Streams
 from iwstats._kernels import cells, fused, generator
 from iwstats._kernels.alias import alias_table
-from iwstats._kernels.generator import empty_rows
+from iwstats._kernels.generator import LANES, empty_rows
 from iwstats._kernels.jit import frozen
 from iwstats.arrays import Floats, Indices
 
@@ -27,6 +27,9 @@ class CellUrn(Urn):
     wide, share
         For tail-boosted sampling, the wide distribution and its share of the points.
     """
+
+    # A block takes little longer to draw than the Python around it takes to run.
+    most_streams = 4
 
     def __init__(
         self, values: Floats, log_masses: Floats, wide: Floats | None = None, share: float = 0.0
@@ -47,24 +50,30 @@ class CellUrn(Urn):
     def inputs(self, cell: Indices, t: Floats) -> tuple[Floats | None, Floats | None]:
         """x and y for points at the places t of these cells."""
 
-    def points(self, stream: Stream, count: int, with_inputs: bool) -> Points:
-        weights, loss, log_ratios = out = empty_rows(3, count)
-        cells.fill(self.table, stream.start(), out)
+    def points(self, streams: Streams, count: int, with_inputs: bool) -> Points:
+        total = len(streams.numbers) * count
+        firsts = range(0, total, count)
+        # Each stream may write a few points too many, which the next one overwrites.
+        weights, loss, log_ratios = out = empty_rows(3, total + LANES)
+        for first, state in zip(firsts, streams.starts(), strict=True):
+            cells.fill(self.table, state, count, out, first)
         points = Points(loss, weights, log_ratios if self.is_boosted else None)
         if not with_inputs:
             return points
-        cell, t = empty_rows(2, count)
-        cells.locate(self.table.alias, stream.start(), cell.view(np.int64), t)
-        x, y = self.inputs(cell.view(np.int64), t)
+        cell, t = np.empty(total + LANES, np.int64), np.empty(total + LANES)
+        for first, state in zip(firsts, streams.starts(), strict=True):
+            cells.locate(self.table.alias, state, count, cell[first:], t[first:])
+        x, y = self.inputs(cell[:total], t[:total])
         return points._replace(x=x, y=y)
 
     def fused_estimates(
-        self, streams: Stream, rows: int, n: int, codes: Sequence[int]
+        self, streams: Streams, rows: int, n: int, codes: Sequence[int]
     ) -> Floats | None:
         points = empty_rows(3, rows * n)
         weights, loss, _ = frozen(points)
         block = fused.Block(generator.empty_state(), points, weights, loss)
-        out = np.empty((len(codes) + self.is_boosted, len(streams.number), rows))
-        missing = fused.estimate_blocks(self.table, *streams, block, n, np.array(codes), out)
+        out = np.empty((len(codes) + self.is_boosted, len(streams.numbers), rows))
+        key, numbers = streams.key, np.array(streams.numbers)
+        missing = fused.estimate_blocks(self.table, key, numbers, block, n, np.array(codes), out)
         # What plain floats could not compute needs the estimator's own careful path.
         return None if missing else out.reshape(len(out), -1)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from iwstats._engine.streams import Stream
+from iwstats._engine.streams import Streams
 from iwstats.arrays import Floats
 from iwstats.definitions.sample import EXTRAS
 
@@ -27,13 +27,14 @@ class Urn(ABC):
 
     work = 1  # the random coordinates of a point, which decide the size of a block
     is_boosted = False
+    most_streams = 1  # in one call of `points`
 
     @abstractmethod
-    def points(self, stream: Stream, count: int, with_inputs: bool) -> Points:
-        """The first points of a stream. They depend on neither `count` nor `with_inputs`."""
+    def points(self, streams: Streams, count: int, with_inputs: bool) -> Points:
+        """The first `count` points of each stream. Neither argument changes what they are."""
 
     def fused_estimates(
-        self, streams: Stream, rows: int, n: int, codes: Sequence[int]
+        self, streams: Streams, rows: int, n: int, codes: Sequence[int]
     ) -> Floats | None:
         """Straight from several streams, a row of estimates for each code, then any log ratios.
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from iwstats._engine import tilts
 from iwstats._engine.drawer import Drawer, Points, Urn
-from iwstats._engine.streams import Stream
+from iwstats._engine.streams import Streams
 from iwstats._kernels import generator, space, tilted
 from iwstats._kernels.space import CURVATURE, LATENT, LOG_RATIO, LOG_WEIGHT, SCORE, STRIP
 from iwstats.arrays import Floats
@@ -68,8 +68,9 @@ class GaussianUrn(Urn):
         self.drawer, self.proposal = drawer, proposal
         self.work, self.is_boosted = drawer.dimension + 1, proposal is not None
 
-    def points(self, stream: Stream, count: int, with_inputs: bool) -> Points:
-        drawer, state = self.drawer, stream.start()
+    def points(self, streams: Streams, count: int, with_inputs: bool) -> Points:
+        drawer = self.drawer
+        (state,) = streams.starts()
         features = generator.empty_rows(4, count)
         kept = features.shape[1] // STRIP if with_inputs else 1
         strips = generator.empty_rows(kept * self.work, STRIP).reshape(kept, self.work, STRIP)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize, special
 
 from iwstats._engine.drawer import Points, Urn
-from iwstats._engine.streams import Stream
+from iwstats._engine.streams import Streams
 from iwstats._kernels.rejection import fill_positives
 from iwstats.arrays import Floats
 from iwstats.definitions.domains import Gaussian
@@ -42,10 +42,11 @@ class RejectionUrn(Urn):
         self.loss, self.theta, self.slope = loss, theta, slope * self.spread
         self.height = envelope(self.slope)
 
-    def points(self, stream: Stream, count: int, with_inputs: bool) -> Points:
+    def points(self, streams: Streams, count: int, with_inputs: bool) -> Points:
         # The classes mirror each other, so z is the label times the standardised point.
         z = np.empty(count)
-        fill_positives(stream.start(), self.slope, self.height, z)
+        (state,) = streams.starts()
+        fill_positives(state, self.slope, self.height, z)
         weights = self.stretch * np.exp((1 - self.stretch**2) / 2 * z * z)
         points = Points(self.loss.of_margin(self.theta * self.spread * z), weights)
         if not with_inputs:

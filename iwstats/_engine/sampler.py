@@ -7,7 +7,7 @@ import numpy as np
 
 from iwstats import validation
 from iwstats._engine.drawer import Drawer, Urn
-from iwstats._engine.streams import Stream
+from iwstats._engine.streams import Streams
 from iwstats._kernels.cells import row_sums
 from iwstats._kernels.generator import Words
 from iwstats._kernels.space import STRIP
@@ -93,34 +93,39 @@ class Sampler:
     def samples(self, key: Words, start: int, stop: int) -> Iterator[Sample]:
         """The data sets from `start` up to `stop`, in batches."""
         rows = self.block_rows
-        for block in range(start // rows, -(-stop // rows)):
-            first = block * rows
+        step = rows * (1 if self.is_long else self.urn.most_streams)
+        for first in range(start - start % rows, stop, step):
+            last = min(first + step, stop)
             if self.is_long:
-                sample = self._joined(self.pieces(key, block))
+                sample = self._joined(self.pieces(key, first))
             else:
-                sample = self._draw(Stream.of_source(key, block), min(rows, stop - first), self.n)
+                sample = self._draw(*self._blocks(key, first, last), last - first, self.n)
             if first < start:
-                sample, first = sample[start - first :], start
-            yield from self._with_targets(key, sample, first) if self.target else [sample]
+                sample = sample[start - first :]
+            yield from self._with_targets(key, sample, last) if self.target else [sample]
 
     def pieces(self, key: Words, data_set: int) -> Iterator[Sample]:
         """The consecutive pieces of one long data set."""
         starts = range(0, self.n, self.block_points)
         for piece, start in enumerate(starts):
-            stream = Stream.of_source(key, data_set * len(starts) + piece)
-            yield self._draw(stream, 1, min(self.block_points, self.n - start))
+            streams = Streams.of_source(key, data_set * len(starts) + piece)
+            yield self._draw(streams, 1, 1, min(self.block_points, self.n - start))
 
     def fused_estimates(
         self, key: Words, start: int, stop: int, codes: Sequence[int]
     ) -> Floats | None:
         """For short data sets, as `Urn.fused_estimates`. `start` is the start of a block."""
-        rows = self.block_rows
-        streams = Stream.of_source(key, np.arange(start // rows, -(-stop // rows)))
-        found = self.urn.fused_estimates(streams, min(rows, stop - start), self.n, codes)
+        found = self.urn.fused_estimates(*self._blocks(key, start, stop), self.n, codes)
         return None if found is None else found[:, : stop - start]
 
-    def _draw(self, stream: Stream, rows: int, length: int) -> Sample:
-        points = self.urn.points(stream, rows * length, with_inputs=bool(self.needs & {"x", "y"}))
+    def _blocks(self, key: Words, start: int, stop: int) -> tuple[Streams, int]:
+        """The streams that hold these data sets, and how many to take from each."""
+        rows = min(self.block_rows, stop - start)
+        return Streams.of_source(key, start // self.block_rows, -(-(stop - start) // rows)), rows
+
+    def _draw(self, streams: Streams, each: int, rows: int, length: int) -> Sample:
+        """The first `rows` data sets of this length, from streams that give `each` of them."""
+        points = self.urn.points(streams, each * length, with_inputs=bool(self.needs & {"x", "y"}))
         arrays = {}
         for name in ("loss", "weights", *self.needs - {"x_target"}):
             values = getattr(points, name)[: rows * length]
@@ -144,18 +149,18 @@ class Sampler:
             start = stop
         return Sample(**whole, log_ratios=log_ratios if self.is_boosted else None)
 
-    def _with_targets(self, key: Words, sample: Sample, first: int) -> Iterator[Sample]:
-        """The sample, whose first data set has this number, in parts that each have their x_target.
+    def _with_targets(self, key: Words, sample: Sample, stop: int) -> Iterator[Sample]:
+        """The sample, which ends before the data set `stop`, in parts that have their x_target.
 
         Data sets share a stream of the target in fixed groups, whichever batch they come in.
         """
         assert self.target
         size = max(1, _TARGET_NUMBERS // (self.n_target * self.drawer.dimension))
-        stop = first + len(sample)
+        first = stop - len(sample)
         for group in range(first // size, -(-stop // size)):
             low, high = max(first, group * size), min(stop, (group + 1) * size)
             count = (high - group * size) * self.n_target
-            x = self.target.points(Stream.of_target(key, group), count, with_inputs=True).x
+            x = self.target.points(Streams.of_target(key, group), count, with_inputs=True).x
             assert x is not None
             x_target = x[:count].reshape(-1, self.n_target, x.shape[1])[low - high :]
             yield replace(sample[low - first : high - first], x_target=x_target)

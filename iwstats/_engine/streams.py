@@ -1,5 +1,6 @@
 """Random streams: every block of a run has its own, fixed by the seed and the block's index."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,20 +26,24 @@ def new_key(generator: np.random.Generator) -> Words:
     return generator.integers(2**64, size=3, dtype=np.uint64)
 
 
-class Stream(NamedTuple):
-    """One stream of a run. For the fused kernel, `number` is an array that names several."""
+class Streams(NamedTuple):
+    """The streams of one or more consecutive blocks of a run."""
 
     key: Words
-    number: Any
+    numbers: range
 
-    def start(self) -> Words:
-        """A new generator's state."""
-        return start(self.key, self.number)
-
-    @classmethod
-    def of_source(cls, key: Words, block: Any) -> "Stream":
-        return cls(key, block * _STREAMS_A_BLOCK)
+    def starts(self) -> Iterator[Words]:
+        """A new generator's state for each."""
+        return (start(self.key, number) for number in self.numbers)
 
     @classmethod
-    def of_target(cls, key: Words, group: int) -> "Stream":
-        return cls(key, group * _STREAMS_A_BLOCK + 1)
+    def of_source(cls, key: Words, first: int, blocks: int = 1) -> "Streams":
+        return cls(key, _numbers(first, blocks, offset=0))
+
+    @classmethod
+    def of_target(cls, key: Words, group: int) -> "Streams":
+        return cls(key, _numbers(group, 1, offset=1))
+
+
+def _numbers(first: int, blocks: int, offset: int) -> range:
+    return range(offset, (first + blocks) * _STREAMS_A_BLOCK, _STREAMS_A_BLOCK)[first:]

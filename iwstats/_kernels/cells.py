@@ -34,11 +34,14 @@ class CellTable(NamedTuple):
 
 
 @kernel
-def fill(table: CellTable, state: Words, out: Floats) -> None:
-    """Fill the rows of `out` with the weights, the losses and any log ratios of new points."""
+def fill(table: CellTable, state: Words, count: int, out: Floats, first: int | np.int64) -> None:
+    """Write the weights, the losses and any log ratios of new points to the rows of `out`.
+
+    They start at the column `first`. `count` is rounded up to a multiple of LANES.
+    """
     alias, values, log_ratios = table
     cells, places = state[FIRST:], state[SECOND:]
-    for start in range(0, out.shape[1], LANES):
+    for start in range(first, first + count, LANES):
         weights, loss, ratios = out[0, start:], out[1, start:], out[2, start:]
         advance(state)
         if values.shape[1] == WIDTH:
@@ -62,9 +65,9 @@ def fill(table: CellTable, state: Words, out: Floats) -> None:
 
 
 @kernel
-def locate(alias: Words, state: Words, cells: Indices, t: Floats) -> None:
+def locate(alias: Words, state: Words, count: int, cells: Indices, t: Floats) -> None:
     """Write the cell and the uniform number of each point that `fill` draws from this state."""
-    for start in range(0, len(cells), LANES):
+    for start in range(0, count, LANES):
         advance(state)
         for lane in range(LANES):
             cells[start + lane] = pick(alias, state[FIRST + lane])

@@ -38,13 +38,14 @@ def estimate_blocks(
     ``out[i, b]`` gets block b's estimates by the estimator ``codes[i]``, and ``out[-1, b]`` gets
     its log likelihood ratios, if there are any.
     """
+    # numba would compile a kernel again for each literal that it is given.
+    first, strict = np.int64(0), np.bool_(False)
     missing = 0
     for b in range(len(streams)):
         seed(key, streams[b], block.state)
-        fill(table, block.state, block.points)
+        fill(table, block.state, out.shape[2] * n, block.points, first)
         for i in range(len(codes)):
-            # A literal False would have numba compile `ratios` again.
-            missing += ratios(codes[i], block.loss, block.weights, n, out[i, b], np.bool_(False))
+            missing += ratios(codes[i], block.loss, block.weights, n, out[i, b], strict)
         if len(table.log_ratios):
             row_sums(block.points[2], n, out[-1, b])
     return missing
