@@ -53,6 +53,8 @@ class Population(ShiftProblem):
     array([0.5, 1. , 2. , 2. ])
     """
 
+    is_finite = True
+
     def __init__(
         self, loss: ArrayLike, selection: ArrayLike, x: Any = None, y: ArrayLike | None = None
     ) -> None:

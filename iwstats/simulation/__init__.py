@@ -1,6 +1,6 @@
 """The sampling distribution of an estimator, by Monte Carlo."""
 
 from iwstats.simulation.result import Simulation
-from iwstats.simulation.running import simulate
+from iwstats.simulation.simulating import simulate
 
 __all__ = ["Simulation", "simulate"]

@@ -21,15 +21,6 @@ FIGURES = {"bias": 1, "std": 2, "rmse": 2, "skewness": 3, "underestimation_rate"
 _TERMS = 4
 
 
-class Sums(NamedTuple):
-    """Sums over data sets. The first axis of each array runs over the estimators."""
-
-    data_sets: int
-    terms: Floats
-    own_products: Floats  # of each pair of an estimator's terms
-    products_with_first: Floats  # of its terms with those of the first estimator
-
-
 class Measured(NamedTuple):
     """One estimator's figures, each array in the order of `FIGURES`."""
 
@@ -40,48 +31,59 @@ class Measured(NamedTuple):
 
 @dataclass(frozen=True)
 class PairedReducer:
-    """Sums each estimator's terms about its frame. They are standardised, so sums are accurate."""
+    """Sums each estimator's terms about its frame. They are standardised, so sums are accurate.
+
+    The tally has a matrix for each estimator, with a row for each term. Its columns are the sums
+    of the term, of its products with the estimator's own terms, and of those with the first's.
+    """
 
     frames: Sequence[Frame]
     risk: float
     threshold: float  # an estimate under this is an underestimate
 
-    def reduce(self, estimates: Sequence[Floats], sample: Sample) -> Sums:
-        count = len(estimates[0])
-        log_ratios = np.zeros(count) if sample.log_ratios is None else sample.log_ratios
-        sums, own, with_first, first = [], [], [], None
-        # The terms of a moment that does not exist may overflow. They are never read.
-        with np.errstate(all="ignore"):
-            for frame, values in zip(self.frames, estimates, strict=True):
-                terms = frame.terms(values, log_ratios)
-                to_underestimates(terms[0], values, self.threshold)
-                first = terms if first is None else first
-                sums.append(terms.sum(axis=1))
-                own.append(np.vecdot(terms[:, None], terms))
-                with_first.append(own[0] if terms is first else np.vecdot(terms[:, None], first))
-        return Sums(count, np.array(sums), np.array(own), np.array(with_first))
+    @classmethod
+    def about(cls, frames: Sequence[Frame], risk: float, threshold: float) -> "PairedReducer":
+        # A pilot can read a constant where losses are rare, and powers would then overflow.
+        least = ROUNDING / 10 * abs(risk)
+        return cls(
+            [each._replace(scale=max(each.scale, least)) for each in frames], risk, threshold
+        )
 
-    def merge(self, earlier: Sums, later: Sums) -> Sums:
-        with np.errstate(all="ignore"):
-            return Sums._make(a + b for a, b in zip(earlier, later, strict=True))  # type: ignore[operator]
+    # The terms of a moment that does not exist may overflow. They are never read.
+    @np.errstate(all="ignore")
+    def reduce(self, estimates: Sequence[Floats], sample: Sample) -> Floats:
+        log_ratios = np.zeros(len(sample)) if sample.log_ratios is None else sample.log_ratios
+        sums, first = [], None
+        for frame, values in zip(self.frames, estimates, strict=True):
+            terms = frame.terms(values, log_ratios)
+            to_underestimates(terms[0], values, self.threshold)
+            first = terms if first is None else first
+            own = np.vecdot(terms[:, None], terms)
+            with_first = own if terms is first else np.vecdot(terms[:, None], first)
+            sums.append(np.column_stack([terms.sum(axis=1), own, with_first]))
+        return np.array(sums)
 
-    def read(self, sums: Sums) -> list[Measured]:
+    @np.errstate(all="ignore")
+    def merge(self, earlier: Floats, later: Floats) -> Floats:
+        return earlier + later
+
+    @np.errstate(all="ignore")
+    def read(self, sums: Floats, data_sets: int) -> list[Measured]:
         """Each estimator's figures, with standard errors by the delta method."""
-        with np.errstate(all="ignore"):
-            means = sums.terms / sums.data_sets
-            own = _covariance_of_means(sums.own_products, means, means, sums.data_sets)
-            cross = _covariance_of_means(sums.products_with_first, means, means[:1], sums.data_sets)
-            slopes = list(map(self._slopes, self.frames, means, own))
-            variances = list(map(_propagate, slopes, own, slopes))
-            measured = []
-            for i, frame in enumerate(self.frames):
-                paired = (
-                    variances[i] + variances[0] - 2 * _propagate(slopes[i], cross[i], slopes[0])
-                )
-                errors = np.sqrt(np.maximum([variances[i], paired], 0))
-                values = self._figures(frame, means[i])
-                values[-1] = np.clip(values[-1], 0, 1)  # a boosted share can pass its range
-                measured.append(Measured(values, *errors))
+        means, own, with_first = np.split(sums / data_sets, [1, 1 + _TERMS], axis=2)
+        # The covariances of the terms' means.
+        own = (own - means * means.mT) / (data_sets - 1)
+        with_first = (with_first - means * means[0].T) / (data_sets - 1)
+        slopes = list(map(self._slopes, self.frames, means[..., 0], own))
+        variances = list(map(_propagate, slopes, own, slopes))
+        measured = []
+        for i, frame in enumerate(self.frames):
+            shared = _propagate(slopes[i], with_first[i], slopes[0])
+            paired = variances[i] + variances[0] - 2 * shared
+            errors = np.sqrt(np.maximum([variances[i], paired], 0))
+            values = self._figures(frame, means[i, :, 0])
+            values[-1] = np.clip(values[-1], 0, 1)  # a boosted share can pass its range
+            measured.append(Measured(values, *errors))
         return measured
 
     def _figures(self, frame: Frame, means: Floats) -> Floats:
@@ -103,10 +105,6 @@ class PairedReducer:
                 rise = self._figures(frame, means + move) - self._figures(frame, means - move)
                 slopes[:, term] = rise / (2 * step)
         return slopes
-
-
-def _covariance_of_means(products: Floats, left: Floats, right: Floats, count: int) -> Floats:
-    return (products / count - left[:, :, None] * right[:, None, :]) / np.float64(count - 1)
 
 
 def _propagate(left: Floats, covariance: Floats, right: Floats) -> Floats:

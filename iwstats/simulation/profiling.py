@@ -3,27 +3,21 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from iwstats import validation
-from iwstats._engine.calling import Estimator, EstimatorFunction
-from iwstats._engine.pipeline import Pipeline
-from iwstats._engine.sampler import N_TARGET, Sampler
+from iwstats._engine.calling import EstimatorFunction
+from iwstats._engine.sampler import N_TARGET
 from iwstats._engine.scheduling import Workers
 from iwstats._engine.streams import as_generator, new_key
-from iwstats._engine.tallies import ROUNDING
 from iwstats.definitions.problem import ShiftProblem, as_problem
 from iwstats.simulation import planning
-from iwstats.simulation.existence import Existence, Probe, boosted_within_reach
-from iwstats.simulation.findings import Finding, findings
-from iwstats.simulation.overflow import for_boosted_run
+from iwstats.simulation.existence.findings import Finding
 from iwstats.simulation.paired import FIGURES, Measured, PairedReducer
 from iwstats.simulation.profile_result import Profile, Row
-
-SAMPLERS = ("auto", "direct", "rejection", "tail_boosted")
+from iwstats.simulation.run import SAMPLERS, Run
 
 
 def profile(
@@ -71,76 +65,29 @@ def profile(
     """
     named, problem = planning.named_estimators(estimators), as_problem(problem)
     sizes, repetitions = _sizes(sizes, repetitions)
-    study = _Study(
-        named=named,
-        problem=problem,
-        risk=_finite_risk(problem),
-        repetitions=repetitions,
-        sampler=validation.choice("sampler", sampler, SAMPLERS),
-        n_target=planning.target_size(n_target),
-        declared=validation.count("finite_moments", finite_moments, least=0),
-        workers=Workers(workers, executor),
-        progress=progress,
-    )
+    risk = _finite_risk(problem)
     # A size has the same data sets whichever other sizes are asked for.
     seed = new_key(as_generator(rng)).tolist()
-    rows = [row for n in sizes for row in study.rows(n, as_generator([*seed, n]))]
-    return Profile.of(rows, study.risk, repetitions)
-
-
-@dataclass(frozen=True)
-class _Study:
-    """The validated arguments of `profile`."""
-
-    named: dict[str, Estimator]
-    problem: ShiftProblem
-    risk: float
-    repetitions: int
-    sampler: str
-    n_target: int
-    declared: int
-    workers: Workers
-    progress: Callable[[int], object] | None
-
-    def rows(self, n: int, generator: np.random.Generator) -> list[Row]:
-        probe = Probe(self.problem, n, self.repetitions, self.n_target, self.workers)
-        known = [Existence(each.function, probe, self.declared) for each in self.named.values()]
-        name = self._choose(n, known) if self.sampler == "auto" else self.sampler
-        sampler, boosted_orders = self._sampler(name, n)
-        stages = for_boosted_run(tuple(self.named.values()), boosted_orders, self.risk)
-        measured = self._measure(sampler.supplying((), self.n_target), stages, generator)
-        rows: list[Row] = []
-        for estimator, existence, figures in zip(self.named, known, measured, strict=True):
-            found = findings(existence, self.repetitions, boosted_orders)
-            rows.append(_row(estimator, n, name, found, figures, rows[0] if rows else None))
-        return rows
-
-    def _choose(self, n: int, known: list[Existence]) -> str:
-        # The probe forgives failures, so an estimator that cannot run at all is found first.
-        direct = Sampler.direct(self.problem, n).supplying((), self.n_target)
-        planning.try_out(direct, tuple(self.named.values()))
-        for existence in known:
-            for finding in findings(existence, self.repetitions, None).values():
-                if finding.instead is None and finding.note:
-                    return "tail_boosted"
-        return "direct"
-
-    def _sampler(self, name: str, n: int) -> tuple[Sampler, list[int] | None]:
-        if name == "tail_boosted":
-            return boosted_within_reach(self.problem, n, 3)
-        return planning.unboosted(name, self.problem, n), None
-
-    def _measure(
-        self, sampler: Sampler, stages: tuple[Estimator, ...], generator: np.random.Generator
-    ) -> list[Measured]:
-        key, pilot_key = new_key(generator), new_key(generator)
-        frames = planning.pilot_frames(sampler, stages, pilot_key, self.repetitions, self.workers)
-        # A pilot can read a constant where losses are rare, and powers would then overflow.
-        least = ROUNDING / 10 * abs(self.risk)
-        frames = [frame._replace(scale=max(frame.scale, least)) for frame in frames]
-        reducer = PairedReducer(frames, self.risk, planning.under(self.problem))
-        pipeline = Pipeline(sampler, stages, reducer, key, self.repetitions, gathers=True)
-        return reducer.read(planning.collect(pipeline, self.workers, self.progress))
+    rows: list[Row] = []
+    for n in sizes:
+        run = Run(
+            list(named.values()),
+            problem,
+            n,
+            repetitions,
+            sampler=validation.choice("sampler", sampler, ("auto", *SAMPLERS)),
+            generator=as_generator([*seed, n]),
+            workers=Workers(workers, executor),
+            n_target=n_target,
+            finite_moments=finite_moments,
+        )
+        reducer = PairedReducer.about(run.pilot_frames(), risk, planning.under(problem))
+        measured = reducer.read(run.total(reducer, progress), repetitions)
+        first = None
+        for name, found, figures in zip(named, run.findings(), measured, strict=True):
+            rows.append(_row(name, n, run.sampler_name, found, figures, first))
+            first = first or rows[-1]
+    return Profile.of(rows, risk, repetitions)
 
 
 def _row(

@@ -7,6 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 from iwstats._engine.tallies import Frame, MomentTally
 from iwstats.arrays import Floats
 from iwstats.empirical import Summary
+from iwstats.text_tables import table
 
 Value = TypeVar("Value")
 
@@ -53,12 +54,12 @@ class Simulation:
     log_ratios: Floats | None = field(default=None, compare=False)
 
     def __repr__(self) -> str:
-        lines = [f"{self.repetitions:,} data sets of n = {self.n:,}"]
-        lines.append(f"{'target risk':22}{self.target_risk:.6g}")
+        rows = [("target risk", f"{self.target_risk:.6g}")]
         for name, error in self.standard_errors._asdict().items():
             bar = "" if error is None else f" ± {error:.2g}"
-            lines.append(f"{name.replace('_', ' '):22}{getattr(self, name):.6g}{bar}")
-        return "\n".join([*lines, *self.notes])
+            rows.append((name.replace("_", " "), f"{getattr(self, name):.6g}{bar}"))
+        title = f"{self.repetitions:,} data sets of n = {self.n:,}"
+        return "\n".join([title, table(rows), *self.notes])
 
 
 def read_plain(tally: MomentTally) -> tuple[Statistics[float], Statistics[float]]:

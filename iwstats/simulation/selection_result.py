@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from iwstats.arrays import Flags, Floats
+from iwstats.text_tables import table
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,13 +45,12 @@ class Selection(Choices):
         return Choices(self.chosen[~self.in_body], self.regret[~self.in_body])
 
     def __repr__(self) -> str:
-        lines = [
-            f"{len(self.chosen):,} data sets; the best lambda is {self.optimum:.4g}",
-            f"{'':6}{'share':8}{'mean lambda':20}mean regret",
-        ]
+        rows = [("", "share", "mean lambda", "mean regret")]
         for name, part in (("body", self.body), ("tail", self.tail), ("all", self)):
             share = len(part.chosen) / len(self.chosen)
-            lines.append(f"{name:6}{share:<8.3f}{_mean(part.chosen):20}{_mean(part.regret)}")
+            rows.append((name, f"{share:.3f}", _mean(part.chosen), _mean(part.regret)))
+        title = f"{len(self.chosen):,} data sets; the best lambda is {self.optimum:.4g}"
+        lines = [title, table(rows)]
         if len(self.lambdas) > 2 and self.optimum in (self.lambdas.min(), self.lambdas.max()):
             lines.append(
                 "The best lambda is at an end of the grid, so a better one may lie beyond."

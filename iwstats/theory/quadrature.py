@@ -78,7 +78,7 @@ def around(centres: Floats, steps: Floats) -> Floats:
 
 def log_sum(logs: Floats, weights: Floats | float = 1.0) -> Floats:
     """ln Σ weights · exp(logs) over the last axis, at a tenth of the cost of SciPy's."""
-    top = np.maximum(logs.max(axis=-1, keepdims=True), -1e300)
+    top = logs.max(axis=-1, keepdims=True, initial=-1e300)
     return np.asarray(np.log((weights * np.exp(logs - top)).sum(axis=-1)) + top[..., 0])
 
 

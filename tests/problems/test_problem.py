@@ -107,9 +107,3 @@ def test_a_problem_tells_the_moments_of_its_term_its_loss_and_its_weight_apart()
     hinge = Problem.paper(loss="hinge")
     assert (hinge.has_moment(3), hinge.weight_has_moment(3)) == (True, False)
     assert hinge.weight_has_moment(2.2)
-
-
-@pytest.mark.parametrize("order", [1, 2, 3])
-def test_the_rarity_of_a_lognormal_weight(order):
-    problem = Problem(stats.norm(1.5, 1), stats.norm(), theta=0)
-    assert problem.rarity(order) == pytest.approx(math.exp((1.5 * order) ** 2))

@@ -19,6 +19,7 @@ from suite import SEED
 pytestmark = pytest.mark.needs_jit
 
 PAPER = Problem.paper()
+WIDE = Problem.paper(source=stats.norm(0, 1.25))
 
 
 def plain(loss, weights, axis=-1):
@@ -120,14 +121,44 @@ def test_a_heavy_loss_is_found_where_the_weights_hide_it():
     assert judged(lambda loss, weights: loss.mean(), problem, orders=(1, 2)) == [True, False]
 
 
-@pytest.mark.parametrize("n", [2, 3, 4])
-def test_a_pole_takes_away_moments_too(n):
+def regressed(loss, weights, axis=-1):
+    """A user's own control variate, in float32."""
+    loss, weights = loss.astype(np.float32), weights.astype(np.float32)
+    gaps = weights - weights.mean(axis, keepdims=True)
+    terms = loss * weights - plain(loss, weights)[..., None]
+    slope = (gaps * terms).sum(axis) / (gaps * gaps).sum(axis)
+    return plain(loss, weights) - slope * (weights.mean(axis) - 1)
+
+
+@pytest.mark.parametrize("n", range(2, 9))
+@pytest.mark.parametrize("function", [estimators.control_variate, regressed])
+@pytest.mark.parametrize(
+    "problem", [PAPER, WIDE.replace(loss="zero_one"), PAPER.replace(source=stats.norm(3))]
+)
+def test_a_pole_takes_away_moments_too(problem, function, n):
     # The control variate divides by the spread of the weights, which leaves it n - 2 moments.
-    found = judged(estimators.control_variate, PAPER, n, range(1, 5))
+    found = judged(function, problem, n, range(1, 7))
     assert not any(found[n - 2 :])
     # Just under the pole's index the answer may be that it cannot be told, but never "infinite".
     assert False not in found[: n - 2]
-    assert found[0] or n == 2
+    assert found[0] or n <= (2 if problem is PAPER else 3)
+
+
+@pytest.mark.parametrize("sampler", ["direct", "tail_boosted"])
+def test_a_variance_has_no_error_bar_where_a_pole_takes_the_fourth_moment(sampler):
+    lacking, having = (
+        simulate(WIDE, n, 20_000, estimators.control_variate, sampler=sampler) for n in (5, 8)
+    )
+    assert math.isfinite(lacking.variance)
+    assert lacking.standard_errors.variance is None
+    assert having.standard_errors.variance > 0
+
+
+@pytest.mark.parametrize(
+    "problem", [PAPER.replace(source=stats.norm()), Population([0, 1, 4], [4, 2, 1])]
+)
+def test_weights_that_tie_exactly_or_not_at_all_meet_no_pole(problem):
+    assert all(judged(estimators.control_variate, problem, 3))
 
 
 def test_what_cannot_be_told_gets_no_number_until_the_user_vouches_for_it():

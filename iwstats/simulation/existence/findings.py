@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iwstats.simulation.existence import Existence
+from iwstats.simulation.existence.judgement import Existence
 
 MOMENTS = {1: "mean", 2: "variance", 3: "skewness"}
 

@@ -39,12 +39,3 @@ class Capping(Estimator):
             )
         caps = np.where(overflows & (terms < math.log(_NEGLIGIBLE)), _CAP, math.inf)
         return super().__call__(replace(sample, weights=np.minimum(sample.weights, caps[:, None])))
-
-
-def for_boosted_run(
-    estimators: tuple[Estimator, ...], orders: list[int] | None, risk: float
-) -> tuple[Estimator, ...]:
-    """The estimators as a run that boosts these orders, if any, must call them."""
-    if orders is None:
-        return estimators
-    return tuple(Capping(estimator, max(orders, default=1), risk) for estimator in estimators)

@@ -15,6 +15,7 @@ import numpy as np
 from iwstats.arrays import Flags, Floats, Indices
 from iwstats.definitions.estimator import LARGEST_LOSS, MEAN_WEIGHT, WEIGHTED_LOSS, Yardstick
 from iwstats.definitions.problem import ShiftProblem
+from iwstats.theory.quadrature import log_sum
 
 YARDSTICKS = (WEIGHTED_LOSS, LARGEST_LOSS, MEAN_WEIGHT)
 
@@ -117,13 +118,13 @@ class Tail:
         farthest = np.sign(self._centred(self.estimates)[_largest(self._deviations)])
         return float(farthest[0]) if np.ptp(farthest) == 0 else math.nan
 
+    @np.errstate(all="ignore")
     def rarity(self, order: int) -> float:
         """The moment rests on about one data set in this many, or NaN if that is unknown."""
         if not self._is_enough:
             return math.nan
-        single, double = (_log_sum(self._terms(self._deviations, k)) for k in (order, 2 * order))
-        with np.errstate(over="ignore"):
-            return float(np.exp(double - 2 * single + _log_sum(self.log_ratios)))
+        single, double = (log_sum(self._terms(self._deviations, k)) for k in (order, 2 * order))
+        return float(np.exp(double - 2 * single + log_sum(self.log_ratios)))
 
     def _is_finite(self, order: int) -> bool:
         in_doubt = [each for each in YARDSTICKS if not each.has_moment(self.problem, order)]
@@ -166,14 +167,14 @@ class Tail:
         is_far_out = np.median(size) > _FAR_OUT * self._unit
         return bool(is_far_out and np.median(self._deviations[edge] / size) > 1 / _PACE)
 
+    @np.errstate(divide="ignore")
     def _die_away(self, values: Floats, order: float, edge: Indices) -> bool:
         terms = self._terms(values, order)
-        return _log_sum(terms[edge]) <= math.log(_DIED_AWAY) + _log_sum(terms)
+        return bool(log_sum(terms[edge]) <= math.log(_DIED_AWAY) + log_sum(terms))
 
     def _terms(self, values: Floats, order: float) -> Floats:
         """The logarithms of L · values^order."""
-        with np.errstate(divide="ignore"):
-            return self.log_ratios + order * np.log(values)
+        return self.log_ratios + order * np.log(values)
 
     def _pole_shape(self, yardsticks: Sequence[Yardstick]) -> float:
         """An upper limit on 1 / tail index, by Hill's estimator, of what no yardstick explains."""
@@ -234,8 +235,3 @@ class Tail:
 def _largest(values: Floats) -> Indices:
     count = max(int(_EDGE_SHARE * len(values)), _LEAST_EDGE)
     return np.argpartition(values, -count)[-count:]
-
-
-def _log_sum(logs: Floats) -> float:
-    top = logs.max(initial=-math.inf)
-    return float(top + math.log(np.exp(logs - top).sum())) if math.isfinite(top) else float(top)

@@ -3,26 +3,24 @@
 import math
 from collections.abc import Callable
 from concurrent.futures import Executor
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from iwstats import estimators, validation
 from iwstats._engine.calling import Estimator, EstimatorFunction
-from iwstats._engine.pipeline import Pipeline
-from iwstats._engine.sampler import N_TARGET, Sampler
+from iwstats._engine.sampler import N_TARGET
 from iwstats._engine.scheduling import Workers
-from iwstats._engine.streams import as_generator, new_key
+from iwstats._engine.streams import as_generator
 from iwstats._engine.tallies import ROUNDING, MomentReducer, MomentTally
 from iwstats.arrays import Floats
 from iwstats.definitions.problem import ShiftProblem, as_problem
 from iwstats.simulation import planning
-from iwstats.simulation.existence import Existence, Probe
-from iwstats.simulation.findings import Finding, findings
-from iwstats.simulation.overflow import for_boosted_run
+from iwstats.simulation.existence.findings import Finding
 from iwstats.simulation.result import Simulation, Statistics, read_boosted, read_plain
+from iwstats.simulation.run import SAMPLERS, Run
 
-SAMPLERS = ("direct", "rejection", "tail_boosted")
 MAX_KEPT = 10**8
 
 
@@ -75,32 +73,31 @@ def simulate(
     """
     problem = as_problem(problem)
     n, repetitions = planning.run_size(n, repetitions)
-    n_target = planning.target_size(n_target)
     if keep:
         validation.count("repetitions with keep", repetitions, most=MAX_KEPT)
-    declared = validation.count("finite_moments", finite_moments, least=0)
-    caller, team, generator = Estimator(estimator), Workers(workers, executor), as_generator(rng)
-    data, boosted_orders = _sampler(problem, n, validation.choice("sampler", sampler, SAMPLERS))
-    data = data.supplying((), n_target)
-    risk, key = problem.risk(), new_key(generator)
-    stages = for_boosted_run((caller,), boosted_orders, risk)
-
-    frame = None
-    if data.is_boosted:
-        (frame,) = planning.pilot_frames(data, stages, new_key(generator), repetitions, team)
+    run = Run(
+        [Estimator(estimator)],
+        problem,
+        n,
+        repetitions,
+        sampler=validation.choice("sampler", sampler, SAMPLERS),
+        generator=as_generator(rng),
+        workers=Workers(workers, executor),
+        n_target=n_target,
+        finite_moments=finite_moments,
+    )
+    frame = run.pilot_frames()[0] if sampler == "tail_boosted" else None
     reducer = MomentReducer(planning.under(problem), keep, frame)
     kept = np.empty((2 if frame else 1, repetitions if keep else 0))
-    pipeline = Pipeline(data, stages, reducer, key, repetitions, gathers=True)
-    tally = planning.collect(pipeline, team, progress, _mover(kept) if keep else None)
+    tally = run.total(reducer, progress, partial(_move, kept) if keep else None)
     sample, errors = read_boosted(tally, frame) if frame else read_plain(tally)
 
-    existence = Existence(estimator, Probe(problem, n, repetitions, n_target, team), declared)
-    found = [*findings(existence, repetitions, boosted_orders).values(), Finding()]
+    found = [*run.findings()[0].values(), Finding()]
     if math.sqrt(sample.variance) <= ROUNDING * abs(sample.mean) < math.inf:
         # The estimates differ by rounding alone, and a constant has no skewness.
         sample = sample._replace(variance=0.0, skewness=math.nan)
         errors = errors._replace(variance=math.nan, skewness=math.nan)
-    if math.isnan(risk):
+    if math.isnan(problem.risk()):
         note = "Theory cannot decide the target risk, so underestimates are not counted."
         found[-1] = Finding(math.nan, note)
         sample = sample._replace(underestimation_rate=math.nan)
@@ -108,7 +105,7 @@ def simulate(
     return Simulation(
         n=n,
         repetitions=repetitions,
-        target_risk=risk,
+        target_risk=problem.risk(),
         **values._asdict(),
         standard_errors=Statistics(*map(Finding.error, found, errors)),
         sample=sample,
@@ -118,19 +115,7 @@ def simulate(
     )
 
 
-def _sampler(problem: ShiftProblem, n: int, name: str) -> tuple[Sampler, list[int] | None]:
-    """The sampler of that name and, if it is tail-boosted, the orders that it boosts."""
-    if name == "tail_boosted":
-        orders = [order for order in (1, 2, 3) if problem.has_moment(order)]
-        return Sampler.boosted(problem, n, orders), orders
-    return planning.unboosted(name, problem, n), None
-
-
-def _mover(kept: Floats) -> Callable[[slice, MomentTally], None]:
-    """Moves each chunk's estimates into `kept` as they come, so that none is held twice."""
-
-    def move(data_sets: slice, tally: MomentTally) -> None:
-        np.concatenate(tally.kept, axis=1, out=kept[:, data_sets])
-        tally.kept.clear()
-
-    return move
+def _move(kept: Floats, data_sets: slice, tally: MomentTally) -> None:
+    """Move a chunk's estimates into `kept` as they come, so that none is held twice."""
+    np.concatenate(tally.kept, axis=1, out=kept[:, data_sets])
+    tally.kept.clear()
