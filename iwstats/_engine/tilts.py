@@ -22,7 +22,7 @@ _RUNGS = (0.4, 0.8)  # the mean log weights of the ladder's tilts, as shares of 
 _HIGHEST_POWER = 1e6  # past it, rounding takes the digits of a tilt's density
 _NO_DENSITY = -1e300  # finite, so that differences of logarithms are never NaN
 _GUIDED = 6.0  # the spreads of the score within which a search is quick
-_GUIDE_STEPS = 4096
+_GUIDE_STEPS = 16384
 _ENDLESS = (-np.inf, np.inf)
 
 
@@ -115,15 +115,17 @@ def mixture(parts: list[TiltCells], share: float) -> tilted.Proposal:
     rest = 1 - wide.sum()
 
     edges = np.union1d(cells.left, cells.right)
-    # The last row is the source itself, a tilt of power 0.
-    heights = np.full((len(parts) + 1, len(edges) + 1, 2), _NO_DENSITY)
-    heights[-1] = np.log(rest)
+    heights = np.full((len(edges) + 1, 2, len(parts)), _NO_DENSITY)
     # Other tilts' edges cut a cell into several intervals, which all have its height.
     first, stop = np.searchsorted(edges, [cells.left, cells.right], side="right")
     cell, position = expand(stop - first)
     side = (cells.label > 0).astype(int)
     log_heights = np.log(wide) - cells.log_mass
-    heights[tilts[cell], first[cell] + position, side[cell]] = log_heights[cell]
+    heights[first[cell] + position, side[cell], tilts[cell]] = log_heights[cell]
+    # The source itself is a tilt of power 0, and so adds to the one that there is.
+    powers = [float(part.tilt.power) for part in parts]
+    of_source = heights[..., powers.index(0)]
+    np.logaddexp(of_source, np.log(rest), out=of_source)
 
     def after_source(values: Floats) -> Floats:
         return np.ascontiguousarray(np.insert(values, 0, 0, axis=0))
@@ -144,9 +146,9 @@ def mixture(parts: list[TiltCells], share: float) -> tilted.Proposal:
             *map(np.array, zip(*(p.tilt.law for p in parts), strict=True))
         ),
         thresholds=np.array([part.tilt.threshold for part in parts]),
-        powers=np.array([*(part.tilt.power for part in parts), 0.0]),
+        powers=np.array(powers),
         edges=np.append(edges, np.inf),
-        heights=heights.reshape(len(heights), -1),
+        heights=heights.reshape(-1, len(parts)),
         guide=guide,
         guide_start=grid[0],
         guide_step=float(step),

@@ -59,7 +59,7 @@ class Proposal(NamedTuple):
         For each tilt, (a, b) such that the label is +1 where aim · ξ > a + b · score.
     powers, edges, heights
         The proposal's density over the source's is the sum over k of
-        exp(powers[k] · ln w + heights[k, 2i + (label > 0)]), where i edges lie at or under the
+        exp(powers[k] · ln w + heights[2i + (label > 0), k]), where i edges lie at or under the
         score. A last edge is infinite.
     guide, guide_start, guide_step
         For each step of an even grid, a number of edges that surely lie under it.
@@ -184,12 +184,13 @@ def _write_log_ratios(proposal: Proposal, room: Room, out: Floats, start: int) -
     log_weight, score, latent = out[LOG_WEIGHT, start:], out[SCORE, start:], out[LATENT, start:]
     powers, largest, log_ratios = proposal.powers, room.logs[-1], out[LOG_RATIO, start:]
     logs, rows = room.logs, room.cells
+    _count_edges_under(proposal, score, rows)
     for i in range(STRIP):
-        rows[i] = 2 * np.int64(_edges_under(proposal, score[i])) + (latent[i] > 0.0)
+        rows[i] = 2 * rows[i] + (latent[i] > 0.0)
     for k in range(len(powers)):
-        part, heights = logs[k], proposal.heights[k]
+        part = logs[k]
         for i in range(STRIP):
-            part[i] = heights[np.uint64(rows[i])]
+            part[i] = proposal.heights[np.uint64(rows[i]), k]
     # The logarithm of the sum is taken about its largest part.
     for i in range(STRIP):
         largest[i], log_ratios[i] = -math.inf, 0.0
@@ -207,17 +208,26 @@ def _write_log_ratios(proposal: Proposal, room: Room, out: Floats, start: int) -
 
 
 @inline
-def _edges_under(proposal: Proposal, score: float) -> np.uint64:
-    """The number of edges at or under the score."""
-    edges, guide, one = proposal.edges, proposal.guide, np.uint64(1)
-    position = (score - proposal.guide_start) / proposal.guide_step
-    low = np.uint64(guide[np.uint64(smaller(larger(position, 0.0), len(guide) - 1.0))])
+def _count_edges_under(proposal: Proposal, scores: Floats, counts: Indices) -> None:
+    """Write the number of edges at or under each score of a strip.
+
+    Each step has a loop of its own, so that the processor fetches for many points at once.
+    """
+    edges, guide = proposal.edges, proposal.guide
+    for i in range(STRIP):
+        position = (scores[i] - proposal.guide_start) / proposal.guide_step
+        counts[i] = smaller(larger(position, 0.0), len(guide) - 1.0)
+    for i in range(STRIP):
+        counts[i] = guide[np.uint64(counts[i])]
     # Two steps without a branch settle nearly every point, and bisection does the rest.
-    low += np.uint64(edges[low] <= score)
-    low += np.uint64(edges[low] <= score)
-    high = low if edges[low] > score else np.uint64(len(edges) - 1)
-    while low < high:
-        middle = (low + high) >> one
-        is_under = edges[middle] <= score
-        low, high = (middle + one, high) if is_under else (low, middle)
-    return low
+    for _ in range(2):
+        for i in range(STRIP):
+            counts[i] += edges[np.uint64(counts[i])] <= scores[i]
+    for i in range(STRIP):
+        if edges[np.uint64(counts[i])] <= scores[i]:
+            low, high = counts[i], len(edges) - 1
+            while low < high:
+                middle = (low + high) >> 1
+                is_under = edges[np.uint64(middle)] <= scores[i]
+                low, high = (middle + 1, high) if is_under else (low, middle)
+            counts[i] = low
