@@ -1,4 +1,4 @@
-"""Users' estimators, `profile` and `simulate_selection`, beside NumPy loops written for them."""
+"""Users' estimators, `draw`, `profile` and selection, beside NumPy loops written for them."""
 
 from functools import partial
 
@@ -8,10 +8,11 @@ from scipy import stats
 import iwstats
 from iwstats import Problem, estimators
 
+import peers
 from cases import Case
 
 PAPER = Problem.paper()
-GRID = np.arange(-50, 51) / 25
+GRID = np.array(sorted(range(-50, 51), key=abs)) / 25  # ties go to the λ nearest 0
 _BLOCK = 2**15  # points that stay in the cache
 
 
@@ -56,6 +57,28 @@ def users_estimator(function, batched, n, points, scale):
     }
 
 
+def drawing(scale):
+    shape = int(2**20 * scale), 8
+
+    def ours():
+        sets = iwstats.draw(PAPER, shape[1], shape[0])
+        return np.vdot(sets.loss, sets.weights)
+
+    def loop():
+        rng, rows = np.random.Generator(np.random.SFC64(0)), _BLOCK // shape[1]
+        whole = np.empty((4, *shape))
+        for start in range(0, shape[0], rows):
+            x, y, loss, weights = whole[:, start : start + rows]
+            rng.standard_normal(out=x)
+            x *= 0.75
+            np.sign(x + rng.standard_normal(x.shape), out=y)
+            np.square(PAPER.theta * x - y, out=loss)
+            np.exp(x * x * (0.5 / 0.75**2 - 0.5) + np.log(0.75), out=weights)
+        return np.vdot(whole[2], whole[3])
+
+    return {"ours": ours, "NumPy loop": loop}
+
+
 def profiling(scale):
     sizes, repetitions = (4, 16, 64), int(400_000 * scale)
 
@@ -82,9 +105,10 @@ def _squared_risks(signed, weights):
     return np.outer(np.vecdot(weighted, signed), theta**2) - np.outer(weighted.sum(1), 2 * theta)
 
 
-def _hinge_risks(signed, weights):
+def _risks_one_by_one(loss, signed, weights):
+    of_margin = peers.LOSSES[loss]
     return np.transpose(
-        [np.vecdot(np.maximum(1 - theta * signed, 0), weights) for theta in PAPER.theta + GRID]
+        [np.vecdot(of_margin(theta * signed), weights) for theta in PAPER.theta + GRID]
     )
 
 
@@ -119,6 +143,7 @@ CASES = [
         partial(users_estimator, _scalar, _each_row, 8, 2**22),
         rtol=0.05,
     ),
+    Case("`draw`, 2²³ points", drawing, 2, 0.1),
     Case("`profile`, two estimators and three sizes", profiling, 2, 0.1),
     Case(
         "`simulate_selection`, squared loss",
@@ -127,9 +152,12 @@ CASES = [
         0.2,
     ),
     # Both sides are bound by NumPy's passes over the losses, one for each λ.
-    Case(
-        "`simulate_selection`, hinge loss",
-        partial(selection, "hinge", _hinge_risks, 2**23),
-        rtol=0.2,
+    *(
+        Case(
+            f"`simulate_selection`, {loss} loss",
+            partial(selection, loss, partial(_risks_one_by_one, loss), points),
+            rtol=0.2,
+        )
+        for loss, points in (("hinge", 2**23), ("zero_one", 2**23), ("logistic", 2**22))
     ),
 ]
