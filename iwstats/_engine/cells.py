@@ -51,29 +51,27 @@ class CellUrn(Urn):
         """x and y for points at the places t of these cells."""
 
     def points(self, streams: Streams, count: int, with_inputs: bool) -> Points:
-        total = len(streams.numbers) * count
-        firsts = range(0, total, count)
         # Each stream may write a few points too many, which the next one overwrites.
-        weights, loss, log_ratios = out = empty_rows(3, total + LANES)
-        for first, state in zip(firsts, streams.starts(), strict=True):
-            cells.fill(self.table, state, count, out, first)
+        weights, loss, log_ratios = out = empty_rows(3, count + LANES)
+        for state, low, high in streams.parts(count):
+            cells.fill(self.table, state, out, low, high)
         points = Points(loss, weights, log_ratios if self.is_boosted else None)
         if not with_inputs:
             return points
-        cell, t = np.empty(total + LANES, np.int64), np.empty(total + LANES)
-        for first, state in zip(firsts, streams.starts(), strict=True):
-            cells.locate(self.table.alias, state, count, cell[first:], t[first:])
-        x, y = self.inputs(cell[:total], t[:total])
+        cell, t = np.empty(count + LANES, np.int64), np.empty(count + LANES)
+        for state, low, high in streams.parts(count):
+            cells.locate(self.table.alias, state, cell, t, low, high)
+        x, y = self.inputs(cell[:count], t[:count])
         return points._replace(x=x, y=y)
 
     def fused_estimates(
         self, streams: Streams, rows: int, n: int, codes: Sequence[int]
     ) -> Floats | None:
-        points = empty_rows(3, rows * n)
+        key, numbers = streams.key, streams.numbers(rows * n)
+        points = empty_rows(3, streams.size)
         weights, loss, _ = frozen(points)
         block = fused.Block(generator.empty_state(), points, weights, loss)
-        out = np.empty((len(codes) + self.is_boosted, len(streams.numbers), rows))
-        key, numbers = streams.key, np.array(streams.numbers)
+        out = np.empty((len(codes) + self.is_boosted, len(numbers), streams.size // n))
         missing = fused.estimate_blocks(self.table, key, numbers, block, n, np.array(codes), out)
         # What plain floats could not compute needs the estimator's own careful path.
-        return None if missing else out.reshape(len(out), -1)
+        return None if missing else out.reshape(len(out), -1)[:, :rows]

@@ -31,14 +31,15 @@ class Urn(ABC):
 
     @abstractmethod
     def points(self, streams: Streams, count: int, with_inputs: bool) -> Points:
-        """The first `count` points of each stream. Neither argument changes what they are."""
+        """The streams' first points. They depend on neither `count` nor `with_inputs`."""
 
     def fused_estimates(
         self, streams: Streams, rows: int, n: int, codes: Sequence[int]
     ) -> Floats | None:
         """Straight from several streams, a row of estimates for each code, then any log ratios.
 
-        Each stream gives `rows` data sets. None means that they must go through `points`.
+        There is a column for each of `rows` data sets. None means that they must go
+        through `points`.
         """
         return None
 

@@ -69,8 +69,7 @@ class GaussianUrn(Urn):
         self.work, self.is_boosted = drawer.dimension + 1, proposal is not None
 
     def points(self, streams: Streams, count: int, with_inputs: bool) -> Points:
-        drawer = self.drawer
-        (state,) = streams.starts()
+        drawer, state = self.drawer, streams.start()
         features = generator.empty_rows(4, count)
         kept = features.shape[1] // STRIP if with_inputs else 1
         strips = generator.empty_rows(kept * self.work, STRIP).reshape(kept, self.work, STRIP)

@@ -18,7 +18,6 @@ from iwstats._engine.calling import Estimator
 from iwstats._engine.sampler import Sampler
 from iwstats._engine.scheduling import Chunk, Workers
 from iwstats._kernels.generator import Words
-from iwstats._kernels.wide import SELF_NORMALIZED
 from iwstats.arrays import Floats
 from iwstats.definitions.sample import Sample
 
@@ -135,8 +134,7 @@ class Pipeline(Generic[Tally]):
         masses = np.zeros(len(self.estimators))
         for piece in _while_wanted(self.sampler.pieces(self.key, data_set), unwanted):
             for i, estimator in enumerate(self.estimators):
-                is_scale_free = estimator.sums_code == SELF_NORMALIZED
-                if mass := piece.weights.sum() if is_scale_free else piece.weights.size:
+                if mass := estimator.record.denominator(piece.weights):
                     masses[i] += mass
                     found[i] += (estimator(piece) - found[i]) * (mass / masses[i])
             if piece.log_ratios is not None:

@@ -45,8 +45,7 @@ class RejectionUrn(Urn):
     def points(self, streams: Streams, count: int, with_inputs: bool) -> Points:
         # The classes mirror each other, so z is the label times the standardised point.
         z = np.empty(count)
-        (state,) = streams.starts()
-        fill_positives(state, self.slope, self.height, z)
+        fill_positives(streams.start(), self.slope, self.height, z)
         weights = self.stretch * np.exp((1 - self.stretch**2) / 2 * z * z)
         points = Points(self.loss.of_margin(self.theta * self.spread * z), weights)
         if not with_inputs:

@@ -99,33 +99,33 @@ class Sampler:
             if self.is_long:
                 sample = self._joined(self.pieces(key, first))
             else:
-                sample = self._draw(*self._blocks(key, first, last), last - first, self.n)
+                sample = self._draw(self._streams(key, first, last), last - first, self.n)
             if first < start:
                 sample = sample[start - first :]
             yield from self._with_targets(key, sample, last) if self.target else [sample]
 
     def pieces(self, key: Words, data_set: int) -> Iterator[Sample]:
         """The consecutive pieces of one long data set."""
-        starts = range(0, self.n, self.block_points)
-        for piece, start in enumerate(starts):
-            streams = Streams.of_source(key, data_set * len(starts) + piece)
-            yield self._draw(streams, 1, 1, min(self.block_points, self.n - start))
+        size = self.block_points
+        blocks, longest = -(-self.n // size), size * self.urn.most_streams
+        for start in range(0, self.n, longest):
+            streams = Streams.of_source(key, data_set * blocks + start // size, size)
+            yield self._draw(streams, 1, min(longest, self.n - start))
 
     def fused_estimates(
         self, key: Words, start: int, stop: int, codes: Sequence[int]
     ) -> Floats | None:
         """For short data sets, as `Urn.fused_estimates`. `start` is the start of a block."""
-        found = self.urn.fused_estimates(*self._blocks(key, start, stop), self.n, codes)
-        return None if found is None else found[:, : stop - start]
+        streams = self._streams(key, start, stop)
+        return self.urn.fused_estimates(streams, stop - start, self.n, codes)
 
-    def _blocks(self, key: Words, start: int, stop: int) -> tuple[Streams, int]:
-        """The streams that hold these data sets, and how many to take from each."""
-        rows = min(self.block_rows, stop - start)
-        return Streams.of_source(key, start // self.block_rows, -(-(stop - start) // rows)), rows
+    def _streams(self, key: Words, start: int, stop: int) -> Streams:
+        """The streams of these short data sets."""
+        size = min(self.block_rows, stop - start) * self.n
+        return Streams.of_source(key, start // self.block_rows, size)
 
-    def _draw(self, streams: Streams, each: int, rows: int, length: int) -> Sample:
-        """The first `rows` data sets of this length, from streams that give `each` of them."""
-        points = self.urn.points(streams, each * length, with_inputs=bool(self.needs & {"x", "y"}))
+    def _draw(self, streams: Streams, rows: int, length: int) -> Sample:
+        points = self.urn.points(streams, rows * length, with_inputs=bool(self.needs & {"x", "y"}))
         arrays = {}
         for name in ("loss", "weights", *self.needs - {"x_target"}):
             values = getattr(points, name)[: rows * length]
@@ -160,7 +160,8 @@ class Sampler:
         for group in range(first // size, -(-stop // size)):
             low, high = max(first, group * size), min(stop, (group + 1) * size)
             count = (high - group * size) * self.n_target
-            x = self.target.points(Streams.of_target(key, group), count, with_inputs=True).x
+            streams = Streams.of_target(key, group, count)
+            x = self.target.points(streams, count, with_inputs=True).x
             assert x is not None
             x_target = x[:count].reshape(-1, self.n_target, x.shape[1])[low - high :]
             yield replace(sample[low - first : high - first], x_target=x_target)

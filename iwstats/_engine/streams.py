@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from iwstats._kernels.generator import Words, start
+from iwstats.arrays import Indices
 
 # The source's points take the even streams, and the target's the odd ones.
 _STREAMS_A_BLOCK = 2
@@ -27,23 +28,30 @@ def new_key(generator: np.random.Generator) -> Words:
 
 
 class Streams(NamedTuple):
-    """The streams of one or more consecutive blocks of a run."""
+    """The streams of consecutive blocks, from the stream `first` on. Each gives `size` points."""
 
     key: Words
-    numbers: range
+    first: int
+    size: int
 
-    def starts(self) -> Iterator[Words]:
-        """A new generator's state for each."""
-        return (start(self.key, number) for number in self.numbers)
+    def start(self) -> Words:
+        """A new generator's state for the first of them."""
+        return start(self.key, self.first)
+
+    def numbers(self, count: int) -> Indices:
+        """The streams that hold so many points."""
+        return self.first + _STREAMS_A_BLOCK * np.arange(-(-count // self.size))
+
+    def parts(self, count: int) -> Iterator[tuple[Words, int, int]]:
+        """For each of those, a new generator's state, and where its points start and stop."""
+        for block, low in enumerate(range(0, count, self.size)):
+            state = start(self.key, self.first + _STREAMS_A_BLOCK * block)
+            yield state, low, min(low + self.size, count)
 
     @classmethod
-    def of_source(cls, key: Words, first: int, blocks: int = 1) -> "Streams":
-        return cls(key, _numbers(first, blocks, offset=0))
+    def of_source(cls, key: Words, block: int, size: int) -> "Streams":
+        return cls(key, block * _STREAMS_A_BLOCK, size)
 
     @classmethod
-    def of_target(cls, key: Words, group: int) -> "Streams":
-        return cls(key, _numbers(group, 1, offset=1))
-
-
-def _numbers(first: int, blocks: int, offset: int) -> range:
-    return range(offset, (first + blocks) * _STREAMS_A_BLOCK, _STREAMS_A_BLOCK)[first:]
+    def of_target(cls, key: Words, group: int, size: int) -> "Streams":
+        return cls(key, group * _STREAMS_A_BLOCK + 1, size)

@@ -34,14 +34,14 @@ class CellTable(NamedTuple):
 
 
 @kernel
-def fill(table: CellTable, state: Words, count: int, out: Floats, first: int | np.int64) -> None:
+def fill(table: CellTable, state: Words, out: Floats, low: int | np.int64, high: int) -> None:
     """Write the weights, the losses and any log ratios of new points to the rows of `out`.
 
-    They start at the column `first`. `count` is rounded up to a multiple of LANES.
+    They take the columns from `low` to `high`, and on to a whole multiple of LANES.
     """
     alias, values, log_ratios = table
     cells, places = state[FIRST:], state[SECOND:]
-    for start in range(first, first + count, LANES):
+    for start in range(low, high, LANES):
         weights, loss, ratios = out[0, start:], out[1, start:], out[2, start:]
         advance(state)
         if values.shape[1] == WIDTH:
@@ -65,9 +65,9 @@ def fill(table: CellTable, state: Words, count: int, out: Floats, first: int | n
 
 
 @kernel
-def locate(alias: Words, state: Words, count: int, cells: Indices, t: Floats) -> None:
+def locate(alias: Words, state: Words, cells: Indices, t: Floats, low: int, high: int) -> None:
     """Write the cell and the uniform number of each point that `fill` draws from this state."""
-    for start in range(0, count, LANES):
+    for start in range(low, high, LANES):
         advance(state)
         for lane in range(LANES):
             cells[start + lane] = pick(alias, state[FIRST + lane])

@@ -39,11 +39,11 @@ def estimate_blocks(
     its log likelihood ratios, if there are any.
     """
     # numba would compile a kernel again for each literal that it is given.
-    first, strict = np.int64(0), np.bool_(False)
+    low, strict = np.int64(0), np.bool_(False)
     missing = 0
     for b in range(len(streams)):
         seed(key, streams[b], block.state)
-        fill(table, block.state, out.shape[2] * n, block.points, first)
+        fill(table, block.state, block.points, low, out.shape[2] * n)
         for i in range(len(codes)):
             missing += ratios(codes[i], block.loss, block.weights, n, out[i, b], strict)
         if len(table.log_ratios):

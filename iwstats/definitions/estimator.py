@@ -63,6 +63,9 @@ class EstimatorRecord:
         A faster, thread-safe ``kernel(loss, weights, out)`` for batches that need no validation.
     sums_code
         The code under which `_kernels.estimators.ratios` computes it from Σwℓ and Σw alone.
+    denominator
+        With a `sums_code`, what it divides by, as a function of the weights. The pieces of a long
+        data set count in proportion to it.
     is_linear
         Whether, for given weights, it is a linear function of the losses.
     at_most, at_least
@@ -74,6 +77,7 @@ class EstimatorRecord:
     function: EstimatorFunction
     kernel: Callable[[Floats, Floats, Floats], None] | None = None
     sums_code: int | None = None
+    denominator: Callable[[Floats], float] = np.size
     is_linear: bool = False
     at_most: Yardstick | None = None
     at_least: Yardstick | None = None

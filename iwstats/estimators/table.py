@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 from iwstats._kernels import wide
 from iwstats._kernels.estimators import estimate
 from iwstats.definitions.estimator import (
@@ -37,6 +39,7 @@ _RECORDS = (
         closed_form.self_normalized,
         kernel=partial(estimate, wide.SELF_NORMALIZED),
         sums_code=wide.SELF_NORMALIZED,
+        denominator=np.sum,
         is_linear=True,
         at_most=LARGEST_LOSS,
     ),
@@ -69,6 +72,8 @@ def record_of(function: EstimatorFunction) -> EstimatorRecord:
     """The table's record of one of our functions, or a bare record of anyone else's."""
     if not callable(function):
         raise ValueError(f"estimator must be a function f(loss, weights), not {function!r}")
+    # A wrapper can copy a function's attributes and compare equal to it, yet compute something
+    # else. Only the function itself may run as its kernel.
     for record in OURS.values():
         if record.function is function:
             return record
