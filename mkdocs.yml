@@ -4,7 +4,7 @@ site_description: A verification suite for importance-weighted risk estimators
 use_directory_urls: false
 
 nav:
-  - index.md
+  - Start here: index.md
   - Guides:
       - guides/validate-the-theory.md
       - guides/test-an-estimator.md
@@ -46,6 +46,8 @@ theme:
   name: material
   font: false
   features: [navigation.sections, navigation.footer]
+extra_css: [theme/wide.css]
+exclude_docs: theme/python/
 
 markdown_extensions:
   - admonition
@@ -56,6 +58,7 @@ markdown_extensions:
 plugins:
   - search
   - mkdocstrings:
+      custom_templates: docs/theme
       handlers:
         python:
           paths: [.]
@@ -67,6 +70,7 @@ plugins:
             show_source: false
             show_bases: false
             separate_signature: true
-            merge_init_into_class: true
+            line_length: 96
+            show_labels: false
             members_order: source
-            filters: ["!^_"]
+            filters: ["!^_", "!^cdf_or_nan$"]

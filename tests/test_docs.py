@@ -20,7 +20,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-BLOCK = re.compile(r"^```(pycon|console|python title=\S+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+BLOCK = re.compile(r'^```(pycon|console|python title="\S+")\n(.*?)^```', re.DOTALL | re.MULTILINE)
 
 
 def run_command(command, monkeypatch):
@@ -62,13 +62,27 @@ def test_the_examples_run_as_shown(page, tmp_path, monkeypatch, capfd):
             assert not doctest.DocTestRunner(optionflags=FLAGS).run(test, clear_globs=False).failed
             names = test.globs
         else:
-            Path(kind.partition("=")[2]).write_text(block, "utf-8")
+            Path(kind.split('"')[1]).write_text(block, "utf-8")
 
 
 @each_page
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@each_page
+def test_the_title_of_a_code_block_is_quoted(page):
+    """MkDocs would show the block as running text, and give no warning."""
+    assert re.findall(r'^```.* title=[^"].*', page.read_text("utf-8"), re.MULTILINE) == []
+
+
+@each_page
+def test_the_rows_of_a_table_have_equally_many_cells(page):
+    """MkDocs would drop the cells that are over, and give no warning."""
+    for table in re.findall(r"(?:^\|.*\n)+", page.read_text("utf-8"), re.MULTILINE):
+        rows = re.sub(r"`[^`\n]*`|\\\|", "", table).splitlines()
+        assert len({row.count("|") for row in rows}) == 1, table
 
 
 @pytest.mark.parametrize("package", [iwstats, iwstats.testing], ids=lambda each: each.__name__)

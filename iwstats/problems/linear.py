@@ -36,7 +36,8 @@ class Problem(ShiftProblem):
         random variables such as ``stats.Mixture``; or two
         ``scipy.stats.multivariate_normal`` of the same dimension.
     theta
-        The classifier. In d dimensions a vector; a number stands for d equal entries.
+        The classifier, by default 1 / (2 √π). In d dimensions it is a vector, and a number
+        stands for d equal entries.
     loss
         "squared", (1 - m)²; "zero_one", 1 if m ≤ 0; "hinge", max(0, 1 - m); or
         "logistic", ln(1 + exp(-m)).

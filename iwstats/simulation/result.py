@@ -25,6 +25,8 @@ class Simulation:
 
     Attributes
     ----------
+    n, repetitions, target_risk
+        The size of a data set, the number of data sets, and the true risk.
     mean, variance, skewness
         Infinite where the moment diverges, and NaN where it is undefined or may not exist.
         No sample moment converges there.

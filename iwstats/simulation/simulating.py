@@ -58,7 +58,7 @@ def simulate(
     keep
         Whether to keep the estimates, at most 1e8 of them.
     n_target
-        The number of unlabelled target rows in `x_target`.
+        The number of unlabelled target rows in `x_target`, by default 100.
     finite_moments
         How many moments the estimator has. It counts only where iwstats cannot tell.
     progress

@@ -17,7 +17,7 @@ NEAR_ORDER_ONE = 0.01
 
 @dataclass(frozen=True)
 class Moments:
-    """The moments of an estimate: inf where one diverges, nan where it is undefined."""
+    """An estimate's `mean`, `variance` and `skewness`: inf where one diverges, nan if undefined."""
 
     mean: float
     variance: float
