@@ -116,15 +116,14 @@ def selection(loss, risks, points, scale):
     n, problem = 32, PAPER.replace(loss=loss)
     repetitions = int(points * scale) // n
 
-    def loop():
-        return GRID[
-            np.hstack([risks(*block).argmin(1) for block in _blocks(n, repetitions)])
-        ].mean()
+    def ours():
+        return problem.theta + iwstats.simulate_selection(problem, n, repetitions).chosen.mean()
 
-    return {
-        "ours": lambda: iwstats.simulate_selection(problem, n, repetitions).chosen.mean(),
-        "NumPy loop": loop,
-    }
+    def loop():
+        places = np.hstack([risks(*block).argmin(1) for block in _blocks(n, repetitions)])
+        return problem.theta + GRID[places].mean()
+
+    return {"ours": ours, "NumPy loop": loop}
 
 
 CASES = [
@@ -149,14 +148,14 @@ CASES = [
         "`simulate_selection`, squared loss",
         partial(selection, "squared", _squared_risks, 2**25),
         2,
-        0.2,
+        0.05,
     ),
     # Both sides are bound by NumPy's passes over the losses, one for each λ.
     *(
         Case(
             f"`simulate_selection`, {loss} loss",
             partial(selection, loss, partial(_risks_one_by_one, loss), points),
-            rtol=0.2,
+            rtol=0.05,
         )
         for loss, points in (("hinge", 2**23), ("zero_one", 2**23), ("logistic", 2**22))
     ),
