@@ -18,7 +18,7 @@ from iwstats.testing.distribution import check_distribution
 from iwstats.testing.equivalence import check_equivalent
 from iwstats.testing.moment_checks import check_skewness, check_unbiased, check_variance
 from iwstats.testing.precision import Precision, as_precision
-from iwstats.testing.trial import MAX_N
+from iwstats.testing.settings import MAX_N
 from iwstats.testing.verdict import Outcome, Verdict
 from iwstats.text_tables import table
 

@@ -17,11 +17,11 @@ from iwstats._engine.calling import (
     EstimatorFunction,
     Raised,
 )
-from iwstats.definitions.sample import Sample
 from iwstats.testing.float32 import working_precision
 from iwstats.testing.precision import FLOAT32
 from iwstats.testing.probes import Probe
 from iwstats.testing.rounding import Rounding
+from iwstats.testing.samples import stacked
 
 # Fewer than float64 holds, so that another processor writes the same text.
 DIGITS = 12
@@ -144,8 +144,7 @@ def _both_ways(judge: Judge, alone: Behaviour, probe: Probe) -> Behaviour:
 
 
 def _together(estimator: Estimator, probes: Sequence[Probe]) -> list[Behaviour]:
-    parts = [probe.sample().arrays() for probe in probes]
-    batch = Sample(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+    batch = stacked(probe.sample() for probe in probes)
     try:
         estimates = estimator.unchecked(batch).tolist()
     except EstimatorError as error:

@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 
 from iwstats import validation
 from iwstats._engine.streams import as_generator
+from iwstats.testing.settings import as_rate
 from iwstats.testing.spelling import spell
 
 _SEED_BYTES = 7  # so that a seed fits a signed 64-bit integer
@@ -50,9 +51,9 @@ class Budget:
     def __init__(
         self, false_alarm: float = 1e-4, checks: int = 1000, *, miss: float = 1e-6, rng: Any = None
     ) -> None:
-        self.false_alarm = validation.number("false_alarm", false_alarm, above=0, below=1)
+        self.false_alarm = as_rate("false_alarm", false_alarm)
         self.checks = validation.count("checks", checks)
-        self.miss = validation.number("miss", miss, above=0, below=1)
+        self.miss = as_rate("miss", miss)
         self.spent = 0
         self._salt = as_generator(rng).bytes(16)
         self._lock = threading.Lock()

@@ -16,12 +16,12 @@ from iwstats.testing.baseline import Baseline, is_within, refuse_needs
 from iwstats.testing.behaviour import DIGITS, Behaviour, Judge, ignoring_warnings, observe
 from iwstats.testing.changes import Change, listing, summary
 from iwstats.testing.effect import Effect, measure_effect
-from iwstats.testing.equivalence import FLOAT32_ADVICE, check_equivalent
-from iwstats.testing.float32 import working_precision
+from iwstats.testing.equivalence import check_equivalent
+from iwstats.testing.float32 import FLOAT32_ADVICE, working_precision
 from iwstats.testing.precision import FLOAT32, FLOAT64, as_precision
 from iwstats.testing.probes import Probe, standard_probes
 from iwstats.testing.rounding import Rounding
-from iwstats.testing.trial import MAX_N, as_n_target
+from iwstats.testing.settings import MAX_N, as_n_target
 from iwstats.testing.verdict import Verdict
 
 Version = EstimatorFunction | Baseline | str | os.PathLike[str]

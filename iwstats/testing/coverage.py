@@ -4,7 +4,6 @@ import inspect
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from contextlib import closing
 from dataclasses import replace
 from enum import IntEnum
 from typing import Any
@@ -15,15 +14,12 @@ from scipy import stats
 
 from iwstats import validation
 from iwstats._engine.calling import Estimator, EstimatorError
-from iwstats._engine.pipeline import Pipeline
 from iwstats._engine.sampler import Sampler
-from iwstats._engine.scheduling import Workers
-from iwstats._engine.streams import new_key
 from iwstats.arrays import Floats
 from iwstats.definitions.problem import ShiftProblem, as_problem
 from iwstats.definitions.sample import Sample
-from iwstats.testing.spelling import spell
-from iwstats.testing.trial import Settings, Trial
+from iwstats.testing.settings import as_rate
+from iwstats.testing.trial import UNSETTLED, Summed, Trial
 from iwstats.testing.verdict import Verdict
 
 Counts = NDArray[np.int64]
@@ -81,30 +77,20 @@ def check_coverage(
     """
     if not callable(interval):
         raise ValueError(f"interval must be a function f(loss, weights), not {interval!r}")
-    confidence = validation.number("confidence", confidence, above=0, below=1)
+    confidence = as_rate("confidence", confidence)
     atol = validation.number("atol", atol, above=0, below=confidence)
     placer = _Placer(interval, as_problem(problem).risk())
-    settings = Settings(
-        false_alarm=false_alarm,
-        miss=miss,
-        rng=rng,
-        max_repetitions=max_repetitions,
-        n_target=n_target,
-        workers=workers,
-        executor=executor,
-    )
-    trial = Trial([placer], problem, n, settings)
+    trial = Trial(locals(), placer)
 
     def judge() -> Verdict:
         if math.isnan(placer.risk):
             return Verdict("inconclusive", "theory cannot decide the target risk")
         if math.isinf(placer.risk):
             return Verdict("undefined", "the target risk is infinite in this problem")
-        sampler = Sampler.direct(trial.problem, trial.n).supplying((), trial.n_target)
-        _refuse_other_shapes(trial, sampler)
-        return _sequential(trial, sampler, confidence, atol)
+        _refuse_other_shapes(trial)
+        return _sequential(trial, confidence, atol)
 
-    return trial.decide("check_coverage", judge, confidence=confidence, atol=atol)
+    return trial.decide(check_coverage, judge)
 
 
 class _Place(IntEnum):
@@ -132,7 +118,6 @@ class _Placer:
 
     def __init__(self, interval: Callable[..., Any], risk: float) -> None:
         self.interval, self.risk = interval, risk
-        self.__name__ = spell(interval)
         # The signature is how the pipeline learns what to pass.
         asked = Estimator(interval)
         names = ["loss", "weights", *sorted(asked.needs), *(["axis"] if asked.is_batched else [])]
@@ -163,40 +148,36 @@ def _limits(result: Any, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
     raise _NoInterval(f"interval must return (low, high), {wanted}, but it returned {shown}")
 
 
-class _PlaceCounter:
-    def reduce(self, estimates: Sequence[Floats], sample: Sample) -> Counts:
-        return np.bincount(estimates[0].astype(np.int64), minlength=len(_Place))
-
-    def merge(self, earlier: Counts, later: Counts) -> Counts:
-        return earlier + later
+def _count_places(estimates: Sequence[Floats], sample: Sample) -> Counts:
+    return np.bincount(estimates[0].astype(np.int64), minlength=len(_Place))
 
 
-def _refuse_other_shapes(trial: Trial, sampler: Sampler) -> None:
+def _refuse_other_shapes(trial: Trial) -> None:
     """A function that returns no interval at all is bad input, and not a failed check."""
-    key = new_key(trial.generator)
     try:
-        Pipeline(sampler, trial.estimators, _PlaceCounter(), key, _FIRST_BATCH).total(Workers(1))
+        trial.estimators[0](trial.examples(_FIRST_BATCH))
     except EstimatorError as error:
         if isinstance(error.__cause__, _NoInterval):
             raise ValueError(str(error.__cause__)) from None
         raise
 
 
-def _sequential(trial: Trial, sampler: Sampler, confidence: float, atol: float) -> Verdict:
-    verdict = Verdict("inconclusive", trial.undecided("the coverage"), confidence, tolerance=atol)
-    # Half of the rate for each side, so that the reported interval holds as a whole.
-    false_alarm, miss = trial.false_alarm / trial.most_looks / 2, trial.miss / trial.most_looks
-    with closing(trial.looks(sampler, _PlaceCounter())) as looks:
-        for total, counts in looks:
-            covered = int(counts[_Place.AROUND])
-            low, high = _clopper_pearson(covered, total, false_alarm)
-            verdict = replace(verdict, observed=covered / total, interval=(low, high))
-            # A shortfall within the tolerance may go either way, so passing is tried first.
-            if _clopper_pearson(covered, total, miss)[0] > confidence - atol:
-                return replace(verdict, outcome="pass", reason="the interval covers often enough")
-            if high < confidence:
-                return replace(verdict, outcome="fail", reason=_shortfall(counts / total))
-    return verdict
+def _sequential(trial: Trial, confidence: float, atol: float) -> Verdict:
+    def look(total: int, counts: Counts) -> Verdict:
+        covered = int(counts[_Place.AROUND])
+        # Half of the rate for each side, so that the reported interval holds as a whole.
+        low, high = _clopper_pearson(covered, total, trial.false_alarm_a_look / 2)
+        verdict = replace(UNSETTLED, observed=covered / total, interval=(low, high))
+        # A shortfall within the tolerance may go either way, so passing is tried first.
+        if _clopper_pearson(covered, total, trial.miss_a_look)[0] > confidence - atol:
+            return replace(verdict, outcome="pass", reason="the interval covers often enough")
+        if high < confidence:
+            return replace(verdict, outcome="fail", reason=_shortfall(counts / total))
+        return verdict
+
+    sampler = Sampler.direct(trial.problem, trial.n)
+    verdict = trial.settle("the coverage", sampler, Summed(_count_places), look)
+    return replace(verdict, expected=confidence, tolerance=atol)
 
 
 def _clopper_pearson(successes: int, total: int, error_rate: float) -> tuple[float, float]:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,20 +10,18 @@ from iwstats import validation
 from iwstats._engine.calling import Estimator, EstimatorError, EstimatorFunction
 from iwstats.arrays import Floats
 from iwstats.definitions.problem import ShiftProblem
-from iwstats.definitions.sample import EXTRAS, Sample
-from iwstats.testing.float32 import Fitted, working_precision
-from iwstats.testing.precision import FLOAT32, FLOAT64, as_precision
+from iwstats.definitions.sample import Sample
+from iwstats.testing.float32 import FLOAT32_ADVICE, Fitted, working_precision
+from iwstats.testing.precision import FLOAT32, FLOAT64
 from iwstats.testing.rounding import Rounding
-from iwstats.testing.simplifying import simplify
-from iwstats.testing.trial import Settings, Trial, blame
-from iwstats.testing.verdict import Verdict
+from iwstats.testing.settings import as_rate
+from iwstats.testing.simplifying import simplest
+from iwstats.testing.trial import UNSETTLED, Trial
+from iwstats.testing.verdict import Verdict, showing
 
 # One data set in this many is also given alone. More would cost a batched estimator its speed.
 _ALONE_EVERY = 16
 _ALONE = "when called with one data set"
-FLOAT32_ADVICE = (
-    'it computes in float32: to allow for that, give dtype="float32" or --dtype float32'
-)
 
 
 def check_equivalent(
@@ -71,47 +68,32 @@ def check_equivalent(
     >>> verdict.outcome, len(verdict.weights), bool(verdict.weights[0] > 1e5)
     ('fail', 1, True)
     """
-    precision = as_precision(dtype)
+    trial = Trial(locals(), new, old)
+    precision = trial.precision or FLOAT64
     rtol = precision.rtol if rtol is None else validation.number("rtol", rtol, least=0)
-    share = validation.number("share", share, above=0, below=1)
-    settings = Settings(
-        false_alarm=false_alarm,
-        miss=miss,
-        rng=rng,
-        max_repetitions=max_repetitions,
-        n_target=n_target,
-        workers=workers,
-        executor=executor,
-    )
-    trial = Trial([new, old], problem, n, settings)
+    needed = math.ceil(math.log(trial.miss) / math.log1p(-as_rate("share", share)))
     if precision == FLOAT32:
         trial.estimators = Fitted(new, guarded=True), Fitted(old, guarded=True)
+    rounding = Rounding(precision, rtol)
+    search = _Search(
+        in_batches=_Pair(trial.estimators, rounding),
+        alone=_Pair(tuple(map(_as_users_call_it, trial.estimators)), rounding, f" {_ALONE}"),
+    )
+
+    def look(count: int, found: Sample | None) -> Verdict:
+        if found is not None:
+            return search.counterexample(found)
+        agreed = Verdict("pass", "the estimators agree on every data set")
+        return UNSETTLED if count < needed else agreed
 
     def judge() -> Verdict:
-        verdict = _search(trial, Rounding(precision, rtol), share)
-        if verdict.outcome == "fail" and precision == FLOAT64 and _has_float32(trial):
-            return replace(verdict, reason=f"{verdict.reason} ({FLOAT32_ADVICE})")
-        return verdict
+        sampler = trial.sampler(2, strict=False)
+        return trial.settle("their equivalence", sampler, search, look, most=needed, first=1)
 
-    declared = None if precision == FLOAT64 else precision.name
-    return trial.decide("check_equivalent", judge, rtol=rtol, share=share, dtype=declared)
-
-
-def _search(trial: Trial, rounding: Rounding, share: float) -> Verdict:
-    needed = math.ceil(math.log(trial.miss) / math.log1p(-share))
-    in_batches = _Pair(trial.estimators, rounding)
-    alone = _Pair(tuple(map(_as_users_call_it, trial.estimators)), rounding)
-    sampler = trial.sampler(2, strict=False)
-    try:
-        with closing(trial.looks(sampler, _Search(in_batches, alone), needed, first=1)) as looks:
-            found = next((found for _, found in looks if found is not None), None)
-    except EstimatorError as error:
-        return blame(error)
-    if found is not None:
-        return _counterexample(found, in_batches, alone)
-    if trial.used < needed:
-        return Verdict("inconclusive", trial.undecided("their equivalence"))
-    return Verdict("pass", "the estimators agree on every data set")
+    verdict = trial.decide(check_equivalent, judge)
+    if verdict.outcome == "fail" and precision == FLOAT64 and _has_float32(trial):
+        return replace(verdict, reason=f"{verdict.reason} ({FLOAT32_ADVICE})")
+    return verdict
 
 
 def _as_users_call_it(estimator: Estimator) -> Estimator:
@@ -120,16 +102,17 @@ def _as_users_call_it(estimator: Estimator) -> Estimator:
 
 
 def _has_float32(trial: Trial) -> bool:
-    example = trial.example()
+    example = trial.examples()
     return any(working_precision(each, example) == FLOAT32 for each in trial.estimators)
 
 
 @dataclass(frozen=True)
 class _Pair:
-    """The new and the old estimator, called in one way."""
+    """The new and the old estimator, called in one way, which `manner` names."""
 
     estimators: tuple[Estimator, ...]
     rounding: Rounding
+    manner: str = ""
 
     def estimates(self, sample: Sample) -> list[Floats]:
         return [estimator(sample) for estimator in self.estimators]
@@ -139,13 +122,16 @@ class _Pair:
         differs = self.rounding.differ(new, old, sample, self.estimators)
         return sample[[differs.argmax()]] if differs.any() else None
 
-    def shows(self, data_set: Sample) -> bool:
-        """Whether they differ on it. All-zero weights are no fair input."""
+    def difference(self, data_set: Sample) -> Verdict | None:
+        """The verdict on one data set, if they both take it and differ on it."""
         try:
-            found = self.first_difference(self.estimates(data_set), data_set)
+            new, old = self.estimates(data_set)
         except EstimatorError:
-            return False
-        return found is not None and bool(data_set.weights.any())
+            return None
+        if self.first_difference([new, old], data_set) is None:
+            return None
+        reason = f"the estimators differ{self.manner}"
+        return showing(data_set, Verdict("fail", reason, float(old[0]), float(new[0])))
 
 
 @dataclass(frozen=True)
@@ -170,19 +156,9 @@ class _Search:
     def merge(self, earlier: Sample | None, later: Sample | None) -> Sample | None:
         return later if earlier is None else earlier
 
-
-def _counterexample(data_set: Sample, in_batches: _Pair, alone: _Pair) -> Verdict:
-    reason = "the estimators differ"
-    for pair, manner in ((in_batches, ""), (alone, f" {_ALONE}")):
-        if pair.shows(data_set):
-            data_set = simplify(data_set, pair.shows)
-            new, old = (float(estimate[0]) for estimate in pair.estimates(data_set))
-            return _showing(data_set, Verdict("fail", reason + manner, old, new))
-    if data_set.weights.any():
-        reason += " on this data set within a batch, but not on it alone"
-    return _showing(data_set, Verdict("fail", reason))
-
-
-def _showing(data_set: Sample, verdict: Verdict) -> Verdict:
-    extras = {name: array[0] for name, array in data_set.arrays().items() if name in EXTRAS}
-    return replace(verdict, loss=data_set.loss[0], weights=data_set.weights[0], extras=extras)
+    def counterexample(self, data_set: Sample) -> Verdict:
+        for pair in (self.in_batches, self.alone):
+            if (found := pair.difference(data_set)) is not None:
+                return simplest(found, data_set, pair.difference)
+        reason = "the estimators differ on this data set within a batch, but not on it alone"
+        return showing(data_set, Verdict("fail", reason))

@@ -13,6 +13,9 @@ BEYOND_FLOAT32 = (
     "the estimator computes in float32, and breaks down on data sets beyond that range, "
     "which matter in this problem"
 )
+FLOAT32_ADVICE = (
+    'it computes in float32: to allow for that, give dtype="float32" or --dtype float32'
+)
 # Relative changes: one that only float64 can see, and one that float32 can but float16 cannot.
 _FINE, _COARSE = 2.0**-32, 2.0**-17
 _TRIES = 5  # data sets, of which the majority decides

@@ -7,8 +7,8 @@ limits of its own, and the interval is the range of the function between those l
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from iwstats._kernels import central_moments
 from iwstats.arrays import Floats
 from iwstats.definitions.sample import Sample
 from iwstats.empirical import Summary
-from iwstats.testing.trial import bernstein
 
 Interval = tuple[float, float]
 
@@ -26,6 +25,15 @@ UNBOUNDED = (-math.inf, math.inf)
 DOMINANT = 0.1
 _CAP_LEVEL = 0.99  # the quantile of the pilot's terms at which they are capped
 _GRID = 9  # points at which a lower term's range is searched
+
+
+def bernstein(count: float, spread: Any, span: Any, error_rate: float) -> Any:
+    """Maurer and Pontil's one-sided bound on the error of a mean of `count` values.
+
+    `spread` is their standard deviation, and `span` the length of the range that they can take.
+    """
+    level = math.log(2 / error_rate) / (count - 1)
+    return spread * math.sqrt(2 * level) + span * 7 / 3 * level
 
 
 class TermTally(NamedTuple):
@@ -53,25 +61,34 @@ class MomentTerms:
 
     A NaN stands for a data set on which a float32 estimator was excused. It counts as an estimate
     at the centre, and what that hides is gauged by the plain estimator if `plain_is_gauge`.
+
+    A second row of estimates is a control of mean zero. The last term loses `slope` times it.
     """
 
     frame: Frame
     order: int
-    cap: float
     plain_is_gauge: bool
+    cap: float = math.inf
+    slope: float = 0.0
 
-    @staticmethod
-    def cap_for(frame: Frame, order: int, estimates: Floats, log_ratios: Floats) -> float:
-        sizes = np.abs(frame.terms(estimates, log_ratios)[order])
-        return float(np.quantile(sizes, _CAP_LEVEL, method="lower"))
+    def fitted(self, estimates: Sequence[Floats], log_ratios: Floats) -> "MomentTerms":
+        """With the slope and the cap that suit a pilot run."""
+        fitted = self
+        if len(estimates) > 1:
+            control = np.exp(log_ratios) * estimates[1]
+            last = self._terms(estimates, log_ratios)[-1]
+            (slope,) = np.linalg.lstsq(control[:, None] - control.mean(), last)[0]
+            fitted = replace(self, slope=slope)
+        sizes = np.abs(fitted._terms(estimates, log_ratios)[-1])
+        return replace(fitted, cap=float(np.quantile(sizes, _CAP_LEVEL, method="lower")))
 
     def reduce(self, estimates: Sequence[Floats], sample: Sample) -> TermTally:
         assert sample.log_ratios is not None
-        (values,), excused = estimates, 0.0
+        (values, *control), excused = estimates, 0.0
         if (missing := np.isnan(values)).any():
             excused = self._size(sample[missing])
             values = np.where(missing, self.frame.centre, values)
-        terms = self.frame.terms(values, sample.log_ratios)[1 : self.order + 1]
+        terms = self._terms([values, *control], sample.log_ratios)
         capped = central_moments.summarize(np.minimum(terms[-1], self.cap))
         return TermTally(list(map(central_moments.summarize, terms)), capped, excused)
 
@@ -110,6 +127,13 @@ class MomentTerms:
         share = tally.excused / Summary(tally.capped).count
         units = {1: self.frame.scale, 2: self.frame.scale * self.frame.scale, 3: 1.0}
         return share * units[self.order]
+
+    def _terms(self, estimates: Sequence[Floats], log_ratios: Floats) -> Floats:
+        terms = self.frame.terms(estimates[0], log_ratios)
+        if self.slope:
+            ratios = terms[0]
+            terms[self.order] -= self.slope * ratios * estimates[1]
+        return terms[1 : self.order + 1]
 
     def _moment(self, means: Sequence[float]) -> float:
         formula = (Frame.mean, Frame.variance, Frame.skewness)[self.order - 1]

@@ -1,14 +1,15 @@
 """Sequential checks of an estimator's mean, variance and skewness."""
 
 import math
+from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any
 
 from iwstats import theory, validation
 from iwstats._engine.calling import EstimatorFunction
 from iwstats.definitions.problem import ShiftProblem
-from iwstats.testing.sequential import MEAN, SKEWNESS, VARIANCE, Moment, MomentTest
-from iwstats.testing.trial import Settings, Trial
+from iwstats.testing.sequential import Moment, MomentTest
+from iwstats.testing.trial import Trial
 from iwstats.testing.verdict import Verdict
 
 # The default `atol` of a skewness is the tolerance of a term that has this one.
@@ -67,16 +68,7 @@ def check_unbiased(
     >>> check_unbiased(estimators.self_normalized, Problem.paper(), 8).outcome
     'fail'
     """
-    settings = Settings(
-        false_alarm=false_alarm,
-        miss=miss,
-        rng=rng,
-        max_repetitions=max_repetitions,
-        n_target=n_target,
-        workers=workers,
-        executor=executor,
-    )
-    return _check(MEAN, Trial([estimator], problem, n, settings), rtol, atol, expected)
+    return _check(check_unbiased, Moment.MEAN, Trial(locals(), estimator), rtol, atol, expected)
 
 
 def check_variance(
@@ -105,16 +97,7 @@ def check_variance(
     >>> check_variance(estimators.weighted, Problem.paper(), 8).outcome
     'pass'
     """
-    settings = Settings(
-        false_alarm=false_alarm,
-        miss=miss,
-        rng=rng,
-        max_repetitions=max_repetitions,
-        n_target=n_target,
-        workers=workers,
-        executor=executor,
-    )
-    return _check(VARIANCE, Trial([estimator], problem, n, settings), rtol, atol, expected)
+    return _check(check_variance, Moment.VARIANCE, Trial(locals(), estimator), rtol, atol, expected)
 
 
 def check_skewness(
@@ -146,23 +129,19 @@ def check_skewness(
     >>> check_skewness(estimators.weighted, Problem.paper(), 4).outcome
     'undefined'
     """
-    settings = Settings(
-        false_alarm=false_alarm,
-        miss=miss,
-        rng=rng,
-        max_repetitions=max_repetitions,
-        n_target=n_target,
-        workers=workers,
-        executor=executor,
-    )
-    trial = Trial([estimator], problem, n, settings)
+    trial = Trial(locals(), estimator)
     if atol is None:
         atol = validation.number("rtol", rtol) * _TYPICAL_SKEWNESS / math.sqrt(trial.n)
-    return _check(SKEWNESS, trial, rtol, atol, expected)
+    return _check(check_skewness, Moment.SKEWNESS, trial, rtol, atol, expected)
 
 
 def _check(
-    moment: Moment, trial: Trial, rtol: float, atol: float, expected: float | None
+    check: Callable[..., Verdict],
+    moment: Moment,
+    trial: Trial,
+    rtol: float,
+    atol: float,
+    expected: float | None,
 ) -> Verdict:
     rtol = validation.number("rtol", rtol, least=0)
     atol = validation.number("atol", atol, least=0)
@@ -174,20 +153,18 @@ def _check(
     def judge() -> Verdict:
         value = expected
         if value is None:
-            value = float(getattr(theory.moments(trial.problem, trial.n), moment.name))
+            value = float(getattr(theory.moments(trial.problem, trial.n), str(moment)))
         if not math.isfinite(value):
             return _without_formula(moment, trial.problem, value)
-        size = max(abs(value), trial.cancelled if moment == MEAN else 0)
+        size = max(abs(value), trial.cancelled if moment == Moment.MEAN else 0)
         return MomentTest(trial, moment, value, max(rtol * size, atol)).run()
 
-    # The replay line leaves out the default, which for the skewness is not 0.
-    shown_atol = atol if atol or moment == SKEWNESS else None
-    return trial.decide(moment.check, judge, rtol=rtol, atol=shown_atol, expected=expected)
+    return trial.decide(check, judge)
 
 
 def _without_formula(moment: Moment, problem: ShiftProblem, value: float) -> Verdict:
-    subject = f"the plain estimator's {moment.name}"
-    if math.isinf(value) and problem.has_moment(moment.order):
+    subject = f"the plain estimator's {moment}"
+    if math.isinf(value) and problem.has_moment(moment):
         return Verdict("inconclusive", f"{subject} is finite but beyond float64")
     state = "infinite" if math.isinf(value) else "undefined"
     reason = f"{subject} is {state} in this problem, so there is no formula to check"

@@ -44,6 +44,8 @@ class Rounding:
         # A running sum can lose half of the last place at each row.
         summing = sample.loss.shape[1] * self.precision.epsilon / 2
         differs = gaps > max(self.rtol, self._short, summing) * np.maximum(np.abs(new), np.abs(old))
+        if not differs.any():
+            return np.asarray(differs)
         rows = np.flatnonzero(differs)
         differs[rows] = gaps[rows] > self._short * _smallest_loss(sample[rows])
         rows = np.flatnonzero(differs)

@@ -2,11 +2,12 @@
 
 import logging
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from iwstats._engine.calling import spell_input
+from iwstats._engine.calling import EstimatorError, spell_input
 from iwstats.arrays import Floats
+from iwstats.definitions.sample import EXTRAS, Sample
 
 Outcome = Literal["pass", "fail", "inconclusive", "undefined"]
 
@@ -63,17 +64,17 @@ class Verdict:
 
     def __repr__(self) -> str:
         rows = {}
+        # Two estimates of one data set may differ only in a late digit.
+        digits = 6 if self.loss is None else 12
         if self.expected is not None and math.isfinite(self.expected):
             within = f" (tolerance {self.tolerance:.3g})" if self.tolerance else ""
-            rows["expected"] = f"{self.expected:.{self._digits}g}{within}"
+            rows["expected"] = f"{self.expected:.{digits}g}{within}"
         if self.observed is not None:
-            rows["observed"] = f"{self.observed:.{self._digits}g}"
+            rows["observed"] = f"{self.observed:.{digits}g}"
         if self.interval is not None:
             rows["interval"] = "[{:.6g}, {:.6g}]".format(*self.interval)
-        if self.loss is not None and self.weights is not None:
-            rows["input"] = spell_input(self.loss, self.weights)
-            if self.extras:
-                rows["input"] += f", and {' and '.join(self.extras)} as in .extras"
+        if spelled := input_of(self):
+            rows["input"] = spelled
         rows["data sets"] = f"{self.repetitions:,}"
         rows["replay"] = self.replay
         if "<" in self.replay:
@@ -81,7 +82,24 @@ class Verdict:
         lines = (f"  {name:10} {text}" for name, text in rows.items())
         return "\n".join([f"{self.outcome}: {self.reason}", *lines])
 
-    @property
-    def _digits(self) -> int:
-        # Two estimates of one data set may differ only in a late digit.
-        return 6 if self.loss is None else 12
+
+def input_of(verdict: Verdict) -> str:
+    """The verdict's input as text, which is empty if it has none."""
+    if verdict.loss is None or verdict.weights is None:
+        return ""
+    extras = f", and {' and '.join(verdict.extras)} as in .extras" if verdict.extras else ""
+    return spell_input(verdict.loss, verdict.weights) + extras
+
+
+def showing(data_set: Sample, verdict: Verdict) -> Verdict:
+    """The verdict with this data set as its input."""
+    extras = {name: array[0] for name, array in data_set.arrays().items() if name in EXTRAS}
+    return replace(verdict, loss=data_set.loss[0], weights=data_set.weights[0], extras=extras)
+
+
+def blame(error: EstimatorError) -> Verdict:
+    """The verdict on an estimator that misbehaved."""
+    verdict = Verdict("fail", f"the estimator {error.reason}")
+    if not error.weights.any():
+        verdict = Verdict("inconclusive", f"{verdict.reason} where all weights are zero")
+    return replace(verdict, loss=error.loss, weights=error.weights, extras=error.extras)

@@ -86,6 +86,19 @@ def test_an_infinite_variance_fails_against_a_finite_one_and_gets_no_value(estim
     assert (verdict.outcome, verdict.observed, verdict.interval[1]) == ("fail", None, math.inf)
 
 
+@pytest.mark.parametrize("name", ["self_normalized", "unweighted"])
+@pytest.mark.parametrize(("factor", "error"), [(1, "fail"), (0.85, "pass")])
+def test_a_moment_that_the_loss_barely_has_is_not_misjudged(name, factor, error, budget):
+    # A tenth of the loss's third moment lies beyond the largest weights that are boosted.
+    problem = Problem(
+        stats.lomax(6.17, -1.43, 1.23), stats.lomax(4.96, -1.43, 1.23), -1.76, slope=0
+    )
+    value = factor * theory.moments(problem, 10, estimator=name).skewness
+    options = {"expected": value, "max_repetitions": 10**7, **budget(name, factor)}
+    verdict = check_skewness(getattr(estimators, name), problem, 10, **options)
+    assert verdict.outcome != error
+
+
 def test_a_constant_has_a_variance_of_zero_and_no_skewness(budget):
     assert check_variance(estimators.weighted, NO_SHIFT.replace(theta=0), 3, **budget())
     assert check_variance(times(0, plus=1), PAPER, 3, **budget()).outcome == "fail"

@@ -13,7 +13,6 @@ from iwstats.cli.running import progress
 
 if TYPE_CHECKING:
     from iwstats.definitions.problem import ShiftProblem
-    from iwstats.testing.auditing.running import Recognition
 
 
 @click.command()
@@ -65,34 +64,30 @@ def check(
     or on the one that the options describe. An estimator that is biased on purpose fails here:
     test it with `iwstats audit`.
     """
-    from iwstats.testing.auditing.running import recognise
+    from iwstats.testing.auditing.identity import recognise
     from iwstats.testing.battery import cases, check_battery
 
-    given = {name: value for name, value in rest.items() if value is not None}
     total = len(cases(problem, sizes))
     with loaded(estimator) as (function,), progress(total, "checks") as advance:
-        battery = check_battery(function, problem, sizes, rng=seed, progress=advance, **given)
-        found = recognise(function, given.get("dtype")) if battery.outcome == "fail" else None
+        battery = check_battery(function, problem, sizes, rng=seed, progress=advance, **rest)
+        found = recognise(function, rest["dtype"]) if battery.outcome == "fail" else None
     if as_json:
         checks = [
             case._asdict() | {"problem": repr(case.problem)} | dataclasses.asdict(verdict)
             for case, verdict in battery.results
         ]
         summary = {k: getattr(battery, k) for k in ("outcome", "reason", "false_alarm", "miss")}
-        summary["matches"] = found and found.matches
+        summary["matches"] = found and found.name
         click.echo(to_json({"estimator": estimator, "seed": seed, **summary, "checks": checks}))
     else:
-        click.echo(f"{battery}\n\n{_advice(estimator, found, given)}" if found else battery)
+        click.echo(f"{battery}\n\n{_advice(estimator, found.description)}" if found else battery)
     return 0 if battery else 1
 
 
-def _advice(estimator: str, found: "Recognition", given: dict[str, Any]) -> str:
-    name = shlex.quote(estimator)
-    lines = [f"On the data sets of the audit, this estimator {found.description}."]
-    if found.dtype == "float32" and "dtype" not in given:
-        lines.append("It computes in float32, so add --dtype float32.")
-    lines += [
-        "Only the plain estimator passes these checks. If yours is meant to differ from it,",
-        f"run `iwstats audit {name}`, and guard it against changes with `iwstats compare`.",
-    ]
-    return "\n".join(lines)
+def _advice(estimator: str, description: str) -> str:
+    return (
+        f"On the data sets of the audit, this estimator {description}.\n"
+        "Only the plain estimator passes these checks. If yours is meant to differ from it,\n"
+        f"run `iwstats audit {shlex.quote(estimator)}`, and guard it against changes with "
+        "`iwstats compare`."
+    )

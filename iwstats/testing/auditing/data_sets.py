@@ -1,6 +1,6 @@
 """The data sets on which the exact laws are searched, and the problems of the statistical ones."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +9,15 @@ from scipy import stats
 from iwstats.arrays import Floats
 from iwstats.definitions.sample import Sample
 from iwstats.problems.linear import Problem
+from iwstats.testing.samples import data_set
 
 # Both have bounded weights, so that plain sampling meets all that matters: 1.3 and 24 at most.
-MILD = Problem(stats.norm(0, 1.3), stats.norm(0, 1), theta=0.5)
-STRONG = MILD.replace(target=stats.norm(2, 1))
-# The same shifts, for an estimator that takes no loss over 1.
-MILD_ZERO_ONE, STRONG_ZERO_ONE = MILD.replace(loss="zero_one"), STRONG.replace(loss="zero_one")
+# Each comes with the 0-1 loss too, for an estimator that takes no loss over 1.
+MILD = {
+    loss: Problem(stats.norm(0, 1.3), stats.norm(0, 1), theta=0.5, loss=loss)
+    for loss in ("squared", "zero_one")
+}
+STRONG = {loss: problem.replace(target=stats.norm(2, 1)) for loss, problem in MILD.items()}
 
 # From 129 on they lie just past the usual minibatches, and leave a short last one.
 SIZES = (1, 2, 3, 4, 5, 8, 16, 32, 129, 257, 1031, 4099, 16_411, 100_003)
@@ -36,17 +39,6 @@ class Kind(NamedTuple):
     def draw(self, random: np.random.Generator, n: int) -> Sample:
         loss, weights = self.loss(random, n), self.weights(random, n)
         return data_set(loss, weights * max(1.0, _LEAST_TOP_WEIGHT / weights.max()))
-
-
-def data_set(loss: Sequence[float] | Floats, weights: Sequence[float] | Floats) -> Sample:
-    """A sample of one data set."""
-    return Sample(np.array([loss], dtype=float), np.array([weights], dtype=float))
-
-
-def stacked(*samples: Sample) -> Sample:
-    """One batch of these data sets, which are all of one size."""
-    arrays = [sample.arrays() for sample in samples]
-    return Sample(**{name: np.concatenate([each[name] for each in arrays]) for name in arrays[0]})
 
 
 def _positive(random: np.random.Generator, n: int) -> Floats:

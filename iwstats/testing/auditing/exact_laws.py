@@ -4,21 +4,20 @@ Each law is a function that lists what it claims, given one data set and the est
 """
 
 import math
-import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from iwstats._engine.calling import EstimatorError
 from iwstats.definitions.sample import Sample
-from iwstats.testing.auditing.data_sets import data_set, stacked
 from iwstats.testing.auditing.loss_domains import LossDomain
 from iwstats.testing.auditing.subject import ALWAYS_REACHED, Subject
-from iwstats.testing.simplifying import simplify
-from iwstats.testing.verdict import Verdict
+from iwstats.testing.samples import data_set, stacked, with_rows
+from iwstats.testing.simplifying import simplest
+from iwstats.testing.verdict import Verdict, showing
 
 _LONG_BATCH = 1031  # data sets, past the usual chunks
 _MOST_BATCH_POINTS = 2**13
@@ -44,12 +43,9 @@ def batch(subject: Subject, data: Sample, estimate: float) -> Iterator[Claim]:
     other = _companion(data, subject.domain)
     subject.estimate(other)  # between two calls on `data`, to show a memory of earlier calls
 
-    def among(count: int, place: int) -> Callable[[Sample], float]:
-        def call(data: Sample) -> float:
-            picks = (np.arange(count) != place).astype(int)
-            return float(estimator.unchecked(stacked(data, other)[picks])[place])
-
-        return call
+    def among(count: int, place: int, data: Sample) -> float:
+        picks = (np.arange(count) != place).astype(int)
+        return float(estimator.unchecked(stacked([data, other])[picks])[place])
 
     yield Claim(data, "called a second time", data, estimate)
     if not estimator.is_batched:
@@ -63,35 +59,26 @@ def batch(subject: Subject, data: Sample, estimate: float) -> Iterator[Claim]:
         if count <= 2 or (count * n <= _MOST_BATCH_POINTS and not subject.needs):
             for place in sorted({0, count - 1}):
                 change = f"as data set {place + 1:,} in a batch of {count:,}"
-                yield Claim(data, change, data, estimate, "its value alone", among(count, place))
+                call = partial(among, count, place)
+                yield Claim(data, change, data, estimate, "its value alone", call)
 
 
 def _companion(data: Sample, domain: LossDomain) -> Sample:
     """A data set of the same size that differs in every way."""
-    shifted = {name: np.abs(values) + 1 for name, values in data.arrays().items() if name != "y"}
-    if math.isfinite(domain.largest):
-        shifted["loss"] = domain.largest - data.loss
-    if data.x is not None:
-        shifted["x"] = data.x + 1
-    if data.x_target is not None:
-        shifted["x_target"] = data.x_target + 1
-    return _rows(replace(data, **shifted), slice(None, None, -1))
-
-
-def _rows(data: Sample, rows: slice | np.ndarray) -> Sample:
-    """These source rows of a data set."""
-    own = {name: values for name, values in data.arrays().items() if name != "x_target"}
-    return replace(data, **{name: values[:, rows].copy() for name, values in own.items()})
+    inputs = {name: array + 1 for name, array in data.arrays().items() if name in ("x", "x_target")}
+    loss = np.abs(data.loss) + 1 if math.isinf(domain.largest) else domain.largest - data.loss
+    other = replace(data, loss=loss, weights=data.weights + 1, **inputs)
+    return with_rows(other, np.arange(data.loss.size)[::-1])
 
 
 def order(subject: Subject, data: Sample, estimate: float) -> Iterator[Claim]:
     orders = {
         "reversed": np.arange(data.loss.size)[::-1],
-        "sorted by loss": np.argsort(data.loss[0], kind="stable"),
-        "sorted by weight": np.argsort(data.weights[0], kind="stable"),
+        "sorted by loss": np.argsort(data.loss[0]),
+        "sorted by weight": np.argsort(data.weights[0]),
     }
     for name, rows in orders.items():
-        yield Claim(data, f"with the rows {name}", _rows(data, rows), estimate)
+        yield Claim(data, f"with the rows {name}", with_rows(data, rows), estimate)
     if data.x_target is not None:
         variant = replace(data, x_target=data.x_target[:, ::-1].copy())
         yield Claim(data, "with the rows of x_target reversed", variant, estimate)
@@ -120,7 +107,7 @@ def zero_weight(subject: Subject, data: Sample, estimate: float) -> Iterator[Cla
 def repetition(subject: Subject, data: Sample, estimate: float) -> Iterator[Claim]:
     loss, largest = data.loss[0], max(subject.costs)
     patterns = [np.resize([2, 1, 3], len(loss))]
-    if len(loss) == max(2, min(subject.costs)):
+    if len(loss) == max(2, subject.least_n):
         patterns.append(np.append(largest // 2, np.ones(len(loss) - 1, dtype=int)))
     for counts in patterns:
         if counts.sum() <= largest:
@@ -158,7 +145,7 @@ class _Departure(NamedTuple):
     finding: str
 
 
-def search(claims: Claims, subject: Subject, with_trend: bool) -> Verdict:
+def search(claims: Claims, subject: Subject, with_trend: bool = False) -> Verdict:
     """Pass, or fail with a small counterexample. No chance is involved in a failure.
 
     `with_trend` adds the size of the departure on a larger data set.
@@ -167,34 +154,34 @@ def search(claims: Claims, subject: Subject, with_trend: bool) -> Verdict:
         return Verdict("inconclusive", "one data set gives different estimates from call to call")
     if subject.domain.is_binary and claims in (loss_shift, loss_scale):
         return Verdict("undefined", f"the law does not apply to {subject.domain.words}")
+
+    def find(data: Sample) -> _Departure | None:
+        return _departure(_listed(claims, subject, data), subject)
+
     tested = 0
     for seen in subject.seen:
-        listed = _listed(claims, subject, seen.data)
+        listed = _listed(claims, subject, seen.data, seen.estimate)
         tested += bool(listed)
         if found := _departure(listed, subject):
-            small = _simplified(claims, subject, seen.data, found)
-            return Verdict(
-                "fail",
-                small.finding + (_at_larger_size(claims, subject, small) if with_trend else ""),
-                expected=small.claim.expected,
-                observed=small.observed,
-                repetitions=tested,
-                loss=small.claim.data.loss[0],
-                weights=small.claim.data.weights[0],
-                extras={name: getattr(small.claim.data, name)[0] for name in sorted(subject.needs)},
-            )
+            small = simplest(found, seen.data, find, subject.least_n, _SECONDS_TO_SIMPLIFY)
+            reason = small.finding + (_at_larger_size(find, subject, small) if with_trend else "")
+            expected = small.claim.expected
+            verdict = Verdict("fail", reason, expected, small.observed, repetitions=tested)
+            return showing(small.claim.data, verdict)
     if not tested:
         return Verdict("inconclusive", "it refuses every data set that would test this law")
     reason = f"no counterexample on data sets of up to {max(subject.costs):,} rows"
     return Verdict("pass", reason, repetitions=tested)
 
 
-def _listed(claims: Claims, subject: Subject, data: Sample) -> list[Claim]:
+def _listed(
+    claims: Claims, subject: Subject, data: Sample, estimate: float | None = None
+) -> list[Claim]:
     """None are made of a data set that the estimator refuses, or of losses beyond its domain."""
     if not subject.domain.holds(data.loss):
         return []
     try:
-        listed = claims(subject, data, subject.estimate(data))
+        listed = claims(subject, data, subject.estimate(data) if estimate is None else estimate)
         return [claim for claim in listed if subject.domain.holds(claim.variant.loss)]
     except EstimatorError:
         return []
@@ -230,31 +217,14 @@ def _size(claim: Claim, observed: float) -> str:
     return f"off by {100 * gap / abs(claim.expected):.3g}%"
 
 
-def _simplified(claims: Claims, subject: Subject, data: Sample, found: _Departure) -> _Departure:
-    """The departure on the simplest data set that can be found in time."""
-    deadline = time.process_time() + _SECONDS_TO_SIMPLIFY
-
-    def shows(simpler: Sample) -> bool:
-        nonlocal found
-        if time.process_time() > deadline:
-            raise TimeoutError
-        if simpler.loss.size < min(subject.costs) or not simpler.weights.any():
-            return False
-        departure = _departure(_listed(claims, subject, simpler), subject)
-        found = departure or found
-        return departure is not None
-
-    with suppress(TimeoutError):
-        simplify(data, shows)
-    return found
-
-
-def _at_larger_size(claims: Claims, subject: Subject, small: _Departure) -> str:
+def _at_larger_size(
+    find: Callable[[Sample], _Departure | None], subject: Subject, small: _Departure
+) -> str:
     """Tells a design whose effect fades with n, such as shrinkage, from a fault that does not."""
     if small.observed is None or small.claim.data.loss.size >= ALWAYS_REACHED:
         return ""
     seen = next(each for each in subject.seen if each.data.loss.size == ALWAYS_REACHED)
-    large = _departure(_listed(claims, subject, seen.data), subject)
+    large = find(seen.data)
     if large is None or large.observed is None:
         return ""
     return f"; on {ALWAYS_REACHED} ordinary rows it is {_size(large.claim, large.observed)}"

@@ -1,17 +1,21 @@
 """Which known estimator a function is: one of ours, or a common variant with fitted parameters."""
 
 import math
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
-from iwstats._engine.calling import EstimatorError
+from iwstats._engine.calling import EstimatorError, EstimatorFunction
 from iwstats.arrays import Floats
 from iwstats.estimators.table import OURS
-from iwstats.testing.auditing.data_sets import data_set
+from iwstats.testing.auditing import exact_laws
 from iwstats.testing.auditing.subject import TYPICAL_N, Seen, Subject
+from iwstats.testing.float32 import FLOAT32_ADVICE
+from iwstats.testing.precision import FLOAT32, as_precision
+from iwstats.testing.samples import data_set
 
 Formula = Callable[[Floats, Floats], float]
 Reweighting = Callable[[Floats], Floats]
@@ -43,12 +47,26 @@ def identify(subject: Subject, obeys_batch: bool) -> Identity:
     return known
 
 
+def recognise(estimator: EstimatorFunction, dtype: str | None) -> Identity:
+    """What an estimator is, without the time that the laws take."""
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            subject = Subject(estimator, seed=0, precision=as_precision(dtype) if dtype else None)
+        except EstimatorError as error:
+            return Identity(error.reason)
+        obeys_batch = exact_laws.search(exact_laws.batch, subject).outcome == "pass"
+        known = identify(subject, obeys_batch)
+    if subject.precision == FLOAT32 and not dtype:
+        return known._replace(description=f"{known.description} ({FLOAT32_ADVICE})")
+    return known
+
+
 def _search(subject: Subject) -> Identity | None:
     # Variants first: in float32, rounding can hide a high clip from the comparison with ours.
-    for candidate in (*_variants(subject), *_ours(), *_MISTAKES):
+    for candidate in (*_variants(subject), *_OURS, *_MISTAKES):
         if not any(_differences(subject, candidate)):
             return candidate
-    return next(filter(None, (_in_part(subject, candidate) for candidate in _ours())), None)
+    return next(filter(None, (_in_part(subject, candidate) for candidate in _OURS)), None)
 
 
 def _differences(subject: Subject, known: Identity) -> Iterator[Seen]:
@@ -75,9 +93,7 @@ def _in_part(subject: Subject, ours: Identity) -> Identity | None:
     return Identity(f"{ours.description}, except with {' or '.join(kinds)}", ours.formula)
 
 
-def _ours() -> Iterator[Identity]:
-    for name, record in OURS.items():
-        yield Identity(f"equals {name}", record.function, name)
+_OURS = [Identity(f"equals {name}", record.function, name) for name, record in OURS.items()]
 
 
 def _plain(loss: Floats, weights: Floats) -> float:
@@ -111,7 +127,7 @@ _MISTAKES = (
 
 def _variants(subject: Subject) -> Iterator[Identity]:
     """Candidates, with parameters read off a few data sets that are built to show them."""
-    half = math.ceil(min(subject.costs) / 2)
+    half = math.ceil(subject.least_n / 2)
 
     def estimate(loss: tuple[float, float], weights: tuple[float, float]) -> float:
         return subject.estimate(data_set(np.repeat(loss, half), np.repeat(weights, half)))

@@ -13,10 +13,10 @@ import numpy as np
 from iwstats._engine.calling import EstimatorError
 from iwstats.arrays import Floats
 from iwstats.definitions.sample import Sample
-from iwstats.testing.auditing.data_sets import data_set
 from iwstats.testing.auditing.loss_domains import LossDomain
 from iwstats.testing.auditing.subject import Subject
-from iwstats.testing.verdict import Verdict
+from iwstats.testing.samples import data_set
+from iwstats.testing.verdict import Verdict, showing
 
 _MOST_ROWS = 8  # of a data set, since all 2^n of them are listed
 _RARITIES = (2, 8, 32, 256, 4096, 25_000, 10**6, 10**9)
@@ -53,20 +53,13 @@ class _Source(NamedTuple):
             f"if one source row in {self.rarity:,} is the second of these two and the rest are "
             f"the first, {finding} {observed:.6g} for a risk of {self.risk:.6g}"
         )
-        return Verdict(
-            "fail",
-            reason,
-            self.risk,
-            observed,
-            repetitions=count,
-            loss=self.loss,
-            weights=self.weights,
-        )
+        verdict = Verdict("fail", reason, self.risk, observed, repetitions=count)
+        return showing(self.rows([0, 1]), verdict)
 
 
 def find_bias(subject: Subject) -> Verdict | None:
     """The exact mean over all data sets of a few rows, where it is not the risk."""
-    least = min(subject.costs)
+    least = subject.least_n
     if subject.needs or least > _MOST_ROWS or not subject.is_repeatable:
         return None
     for n, rarity in itertools.product(sorted({max(2, least), max(4, least)}), _RARITIES):
@@ -86,7 +79,7 @@ def find_bias(subject: Subject) -> Verdict | None:
 
 def find_wrong_limit(subject: Subject) -> Verdict | None:
     """A data set with the source's exact proportions gives the limit, if copies of it do too."""
-    least, largest = min(subject.costs), max(subject.costs)
+    least, largest = subject.least_n, max(subject.costs)
     if subject.needs or not subject.is_repeatable:
         return None
     for rarity in (each for each in _RARITIES if each * _LEAST_COPIES <= largest):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from iwstats.testing.auditing import exact_laws, statistical_laws
-from iwstats.testing.auditing.statistical_laws import Means
+from iwstats.testing.auditing.means import Means
 from iwstats.testing.verdict import Verdict
 
 # Takes the shared measurements, and how long it may run as a multiple of the usual time.

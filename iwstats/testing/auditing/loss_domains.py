@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -10,10 +11,11 @@ import numpy as np
 from iwstats._engine.calling import EstimatorError
 from iwstats.arrays import Floats
 from iwstats.definitions.sample import Sample
-from iwstats.testing.auditing.data_sets import data_set
+from iwstats.testing.samples import data_set
 
 _ROWS = 32  # which every estimator of losses and weights has to take
 _RTOL = 1e-4  # enough for float32; the laws themselves are stricter
+_is_close = partial(math.isclose, rel_tol=_RTOL, abs_tol=_RTOL)
 _HUGE = 1e6
 # A log loss levels off where it keeps probabilities away from 0, at one of these floors.
 _FLOORS = (2.0**-52, 2.0**-23, *(10.0**-power for power in range(7, 17)))
@@ -29,14 +31,16 @@ class LossDomain(NamedTuple):
     is_binary: bool = False
 
     def holds(self, loss: Floats) -> bool:
-        return np.array_equal(self.fold(loss), loss)
+        if self.is_binary:
+            return bool(np.isin(loss, (0, 1)).all())
+        return bool(self.least <= loss.min() and loss.max() <= self.largest)
 
     def fold(self, loss: Floats) -> Floats:
         """The losses, with those outside the domain moved into it."""
         if self.is_binary:
             return (np.abs(loss) > math.log(2)).astype(float)  # the median of the usual losses
-        loss = np.where(loss < self.least, -loss, loss)
-        return np.where(loss > self.largest, loss % self.largest, loss)
+        folded = np.where(loss < self.least, -loss, loss)
+        return np.mod(folded, self.largest, out=folded, where=folded > self.largest)
 
 
 REAL = LossDomain("real", "any real losses", least=-math.inf)
@@ -109,7 +113,3 @@ def _is_explained(domain: LossDomain, on: Callable[[float], float]) -> bool:
         caps = [-math.log(floor) for floor in _FLOORS]
         return all(is_refused_or(loss, loss, *caps) for loss in _PROBES[NON_NEGATIVE])
     return True
-
-
-def _is_close(first: float, second: float) -> bool:
-    return math.isclose(first, second, rel_tol=_RTOL, abs_tol=_RTOL)

@@ -4,13 +4,12 @@ import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from iwstats._engine.calling import spell_input
 from iwstats.testing.auditing.laws import LAWS
 from iwstats.testing.auditing.loss_domains import DOMAINS
-from iwstats.testing.verdict import Verdict
+from iwstats.testing.verdict import Verdict, input_of
 from iwstats.text_tables import table
 
-_WIDTH = 100
+_WIDTH, _INDENT = 100, "    "
 _ANSWERS = {"pass": "yes", "fail": "no", "inconclusive": "unknown", "undefined": "not applicable"}
 
 
@@ -75,10 +74,8 @@ class Audit(Verdict):
             _paragraph(f"On {DOMAINS[self.losses].words}, the estimator {self.description}."),
             "Every law was tested on such losses ONLY. To demand all, use --losses real.",
         ]
-        outside = self.outside
-        if outside is not None and outside.loss is not None and outside.weights is not None:
-            lines.append(_paragraph(f"Outside them {outside.reason}."))
-            lines.append(f"    {spell_input(outside.loss, outside.weights)}")
+        if self.outside is not None:
+            lines.append(_with_input(f"Outside them {self.outside.reason}.", self.outside))
         return "\n".join(lines)
 
     def _role(self, name: str) -> str:
@@ -96,11 +93,7 @@ class Audit(Verdict):
         verdict = self.laws[name]
         if verdict.outcome == "undefined" or (verdict.outcome == "pass" and name != "corrects"):
             return ""
-        lines = [_paragraph(f"{name}: {verdict.reason}.", indent="    ")]
-        if verdict.loss is not None and verdict.weights is not None:
-            extras = "".join(f", {extra} as in .extras" for extra in verdict.extras)
-            lines.append(f"    {spell_input(verdict.loss, verdict.weights)}{extras}")
-        return "\n".join(lines)
+        return _with_input(f"{name}: {verdict.reason}.", verdict)
 
     def _advice(self) -> list[str]:
         waivable = [name for name in self._unmet() if LAWS[name].is_required]
@@ -111,6 +104,10 @@ class Audit(Verdict):
         flags = " ".join(f"--allow {name}" for name in waivable)
         accept = f"If this is by design, accept it with {flags} (in Python, allow={waivable})."
         return [*map(_paragraph, designs), accept]
+
+
+def _with_input(finding: str, verdict: Verdict) -> str:
+    return f"{_paragraph(finding, _INDENT)}\n{_INDENT}{input_of(verdict)}".rstrip()
 
 
 def _paragraph(text: str, indent: str = "") -> str:

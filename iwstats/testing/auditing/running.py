@@ -3,23 +3,21 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from iwstats import validation
 from iwstats._engine.calling import Estimator, EstimatorError, EstimatorFunction
-from iwstats._engine.sampler import N_TARGET
-from iwstats.testing.auditing.data_sets import MILD, data_set
 from iwstats.testing.auditing.identity import Identity, identify
 from iwstats.testing.auditing.laws import LAWS, Law
 from iwstats.testing.auditing.loss_domains import DOMAINS, REAL, LossDomain
+from iwstats.testing.auditing.means import Means
 from iwstats.testing.auditing.report import Audit
-from iwstats.testing.auditing.statistical_laws import Means
+from iwstats.testing.auditing.statistical_laws import is_at_source_risk
 from iwstats.testing.auditing.subject import Subject
-from iwstats.testing.precision import FLOAT32, as_precision
-from iwstats.testing.spelling import call
-from iwstats.testing.trial import Settings, Trial, blame
-from iwstats.testing.verdict import Outcome, Verdict
+from iwstats.testing.samples import data_set
+from iwstats.testing.settings import Settings
+from iwstats.testing.verdict import Outcome, Verdict, blame, showing
 
 # A law that decides the outcome may run this many times as long as one that is only reported.
 _PATIENCE = 16
@@ -80,49 +78,44 @@ def audit(
     >>> audit(lambda loss, weights: np.mean(loss * weights.clip(max=100))).description
     'is the plain estimator with weights clipped at 100'
     """
+    settings = Settings(locals())
     expected, allowed = _names("expect", expect), _names("allow", allow)
-    settings = Settings(false_alarm=false_alarm, miss=miss, rng=rng, n_target=n_target)
-    run = _Run(estimator, dtype, settings, _domain(losses, expected))
     required = _required(expected, allowed, Estimator(estimator).needs)
-    replay = run.replay("audit", run.domain, expect=list(expected), allow=list(allowed))
-    base = Audit(
-        "fail",
-        "",
-        replay=replay,
-        required=required,
-        allowed=allowed,
-        false_alarm=run.trial.false_alarm,
-    )
+    domain = _domain(losses, expected)
+    replay = settings.replay(audit, expect=list(expected) or None, allow=list(allowed) or None)
+    asked: dict[str, Any] = {
+        "replay": replay,
+        "required": required,
+        "allowed": allowed,
+        "false_alarm": settings.false_alarm,
+    }
     laws = {}
     try:
-        with run.started() as means:
+        with _started(estimator, settings, domain) as means:
+            subject = means.subject
             for name, law in LAWS.items():
                 verdict = _test(law, means, _PATIENCE if name in required else 1)
-                again = run.replay("check_law", _narrowed(means.subject) or run.domain, name)
+                again = settings.replay(check_law, law=name, losses=subject.domain.name)
                 laws[name] = replace(verdict, replay=again)
                 progress(1)
-            identity = identify(means.subject, laws["batch"].outcome == "pass")
-            outside = _outside(means.subject)
+            identity = identify(subject, laws["batch"].outcome == "pass")
+            description, outside = _describe(identity, laws, means), _outside(subject)
     except EstimatorError as error:
         untested = dict.fromkeys(LAWS, Verdict("inconclusive", "it was not tested"))
-        return replace(replace(base, **vars(blame(error))), laws=untested, replay=replay)
+        return Audit(**vars(blame(error)) | asked, laws=untested)
     outcome, reason = _outcome({name: laws[name] for name in required})
-    subject = means.subject
-    if _narrowed(subject):
-        reason += f", on {subject.domain.words}"
-    precision = ["It was held to the precision of float32."] * (subject.precision == FLOAT32)
-    return replace(
-        base,
-        outcome=outcome,
-        reason=reason,
+    return Audit(
+        outcome,
+        reason if subject.domain == REAL else f"{reason}, on {subject.domain.words}",
         repetitions=sum(verdict.repetitions for verdict in laws.values()),
         matches=identity.name,
-        description=_describe(identity, laws, means),
+        description=description,
         laws=laws,
         dtype=subject.precision.name,
         losses=subject.domain.name,
         outside=outside,
-        notes=(*subject.notes, *precision),
+        notes=tuple(subject.notes),
+        **asked,
     )
 
 
@@ -150,79 +143,29 @@ def check_law(
     >>> verdict.outcome, len(verdict.loss)
     ('fail', 1)
     """
+    settings = Settings(locals())
     name = validation.choice("law", law, LAWS)
-    settings = Settings(false_alarm=false_alarm, miss=miss, rng=rng, n_target=n_target)
-    run = _Run(estimator, dtype, settings, _domain(losses, [name]))
     try:
-        with run.started() as means:
+        with _started(estimator, settings, _domain(losses, [name])) as means:
             verdict = _test(LAWS[name], means, _PATIENCE)
-            if domain := _narrowed(means.subject):
-                verdict = replace(verdict, reason=f"{verdict.reason} (tested on {domain.words})")
+        if (domain := means.subject.domain) != REAL:
+            verdict = replace(verdict, reason=f"{verdict.reason} (tested on {domain.words})")
     except EstimatorError as error:
         verdict = blame(error)
-    return replace(verdict, replay=run.replay("check_law", run.domain, name))
+    return replace(verdict, replay=settings.replay(check_law))
 
 
-@dataclass(frozen=True)
-class Recognition:
-    """The fields of an `Audit` that say what an estimator is."""
-
-    description: str
-    matches: str | None = None
-    dtype: str | None = None
-
-
-def recognise(estimator: EstimatorFunction, dtype: Any = None) -> Recognition:
-    """What an estimator is, without the time that the laws take."""
-    try:
-        with _Run(estimator, dtype, Settings(), REAL).started() as means:
-            identity = identify(means.subject, _test(LAWS["batch"], means, 1).outcome == "pass")
-    except EstimatorError as error:
-        return Recognition(error.reason)
-    return Recognition(identity.description, identity.name, means.subject.precision.name)
-
-
-class _Run:
-    """The arguments that the functions above share, validated."""
-
-    def __init__(
-        self,
-        estimator: EstimatorFunction,
-        dtype: Any,
-        settings: Settings,
-        domain: LossDomain | None,
-    ) -> None:
-        self.estimator, self.domain = estimator, domain
-        self.precision = None if dtype is None else as_precision(dtype)
-        # It samples nothing here, but validates the settings as every other check does.
-        self.trial = Trial([estimator], MILD, 1, settings)
-
-    @contextmanager
-    def started(self) -> Iterator[Means]:
-        trial = self.trial
-        # Awkward data sets draw warnings, which the caller's filters could turn into exceptions.
-        with warnings.catch_warnings(action="ignore"):
-            subject = Subject(
-                self.estimator, trial.seed, self.precision, trial.n_target, self.domain
-            )
-            try:
-                yield Means(subject, trial.false_alarm, trial.miss)
-            except EstimatorError as error:
-                raise subject.simplest(error) from error
-
-    def replay(
-        self, function: str, domain: LossDomain | None, *arguments: str, **laws: list[str]
-    ) -> str:
-        trial = self.trial
-        optional = {
-            **laws,
-            "losses": domain.name if domain else None,
-            "dtype": self.precision.name if self.precision else None,
-            "n_target": None if trial.n_target == N_TARGET else trial.n_target,
-        }
-        given = {name: value for name, value in optional.items() if value}
-        rates = {"false_alarm": trial.false_alarm, "miss": trial.miss, "rng": trial.seed}
-        return call(f"testing.{function}", self.estimator, *arguments, **given, **rates)
+@contextmanager
+def _started(
+    estimator: EstimatorFunction, settings: Settings, domain: LossDomain | None
+) -> Iterator[Means]:
+    # Awkward data sets draw warnings, which the caller's filters could turn into exceptions.
+    with warnings.catch_warnings(action="ignore"):
+        subject = Subject(estimator, settings.seed, settings.precision, settings.n_target, domain)
+        try:
+            yield Means(subject, settings)
+        except EstimatorError as error:
+            raise subject.simplest(error) from error
 
 
 def _domain(losses: str | None, laws: Iterable[str]) -> LossDomain | None:
@@ -232,25 +175,18 @@ def _domain(losses: str | None, laws: Iterable[str]) -> LossDomain | None:
     return DOMAINS[validation.choice("losses", losses, DOMAINS)]
 
 
-def _narrowed(subject: Subject) -> LossDomain | None:
-    return None if subject.domain == REAL else subject.domain
-
-
 def _outside(subject: Subject) -> Verdict | None:
     """The counterexample that made the audit narrow the domain."""
     if subject.outside is None:
         return None
-    rows = min(subject.costs)
-    data = data_set([subject.outside] * rows, [1.0] * rows)
+    data = data_set([subject.outside] * subject.least_n, [1.0] * subject.least_n)
     observed = None
     try:
         observed = subject.estimate(data)
         reason = f"it gives {observed:.6g} instead of the mean loss, {subject.outside:g}"
     except EstimatorError as error:
         reason = f"it {error.reason}"
-    return Verdict(
-        "fail", reason, subject.outside, observed, loss=data.loss[0], weights=data.weights[0]
-    )
+    return showing(data, Verdict("fail", reason, subject.outside, observed))
 
 
 def _names(argument: str, laws: Iterable[str]) -> tuple[str, ...]:
@@ -296,7 +232,7 @@ def _outcome(required: dict[str, Verdict]) -> tuple[Outcome, str]:
 
 
 def _describe(identity: Identity, laws: dict[str, Verdict], means: Means) -> str:
-    if means.is_at_source_risk():
+    if is_at_source_risk(means):
         return f"{identity.description}, and tends to the source risk: the weights have no effect"
     if identity.formula is None and laws["consistent"].outcome == "pass":
         return f"{identity.description}, and tends to the target risk"

@@ -2,22 +2,23 @@
 
 import math
 import time
+import timeit
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from iwstats._engine.calling import ChangedInput, Estimator, EstimatorError, EstimatorFunction
-from iwstats._engine.sampler import N_TARGET
+from iwstats._engine.sampler import N_TARGET, Sampler
 from iwstats.arrays import Floats
 from iwstats.definitions.sample import Sample
-from iwstats.testing.auditing.data_sets import KINDS, MILD, SIZES, Kind, data_set, stacked
+from iwstats.testing.auditing.data_sets import KINDS, MILD, SIZES, Kind
 from iwstats.testing.auditing.loss_domains import REAL, LossDomain, Narrowing, infer
-from iwstats.testing.auditing.small_inputs import simplest_error
 from iwstats.testing.float32 import working_precision
 from iwstats.testing.precision import FLOAT32, Precision
-from iwstats.testing.trial import Settings, Trial
+from iwstats.testing.samples import data_set, drawn, stacked
+from iwstats.testing.simplifying import simplest_error
 
 RTOL = 1e-6  # of the size of the terms, so that a guard in a denominator is no fault
 TYPICAL_N = 32  # every estimator of losses and weights has to take this many rows
@@ -59,6 +60,8 @@ class Subject:
         The seconds that the very first call took, with any compilation.
     costs
         For each size that it accepts and can afford, the seconds that a call takes.
+    least_n
+        The least of those sizes.
     seen
         The data sets that it accepts, from the smallest up.
     notes
@@ -78,23 +81,27 @@ class Subject:
         self.needs, self.seed, self.n_target = self.estimator.needs, seed, n_target
         self.notes: list[str] = []
         self._typical_n = _TYPICAL_N_WITH_X if self.needs else TYPICAL_N
-        self._route, self._least = self.estimator.one_at_a_time(), 1
+        self._route, self.least_n = self.estimator.one_at_a_time(), 1
         start = time.perf_counter()
-        self.domain, self.outside = Narrowing(domain) if domain else self._find_domain()
+        # One that sees the inputs gets its losses from a problem, so it needs no domain.
+        is_known = domain or self.needs
+        self.domain, self.outside = Narrowing(domain or REAL) if is_known else infer(self.estimate)
         self._typical = self._draw(KINDS[0], self._typical_n)
         try:
             self._route = self._find_route()
             self.first_call = time.perf_counter() - start
-            self._least = self._find_least_size()
-            self.costs = self._time_sizes(self._least)
+            self.least_n = self._find_least_size()
+            self.costs = self._time_sizes()
             self.seen = self._try_data_sets()
         except EstimatorError as error:
             raise self.simplest(error) from error
         self.precision = precision or self._find_precision()
+        if self.precision == FLOAT32:
+            self.notes.append("It was held to the precision of float32.")
 
     def simplest(self, error: EstimatorError) -> EstimatorError:
         """The same misbehaviour on as few rows and digits as show it."""
-        return simplest_error(error, self._within_domain, self._least)
+        return simplest_error(error, self._within_domain, self.least_n)
 
     def _within_domain(self, data: Sample) -> Floats:
         route = self._route if len(data) == 1 else self.estimator
@@ -118,7 +125,8 @@ class Subject:
 
     def agree(self, data: Sample, first: float, second: float) -> bool:
         gap = abs(first - second)
-        return math.isfinite(gap) and gap <= self.allowance(data, first, second)
+        # No allowance is under RTOL, and a long data set's takes a while to compute.
+        return gap <= RTOL or (math.isfinite(gap) and gap <= self.allowance(data, first, second))
 
     @cached_property
     def is_repeatable(self) -> bool:
@@ -129,12 +137,12 @@ class Subject:
     @cached_property
     def in_bulk(self) -> Estimator:
         """For many data sets: batches, where they give the estimates that single calls do."""
-        typical = [each for each in self.seen if each.data.loss.size == self._typical_n]
         if not self.estimator.is_batched:
             return self._route
+        typical = [each for each in self.seen if each.data.loss.size == self._typical_n]
         try:
             self.estimator(self._typical)
-            together = self.estimator.unchecked(stacked(*(each.data for each in typical)))
+            together = self.estimator.unchecked(stacked(each.data for each in typical))
         except EstimatorError:
             return self._route
         pairs = zip(typical, together, strict=True)
@@ -145,14 +153,10 @@ class Subject:
         # A stream for each data set, so that leaving some out does not change the others.
         random = np.random.default_rng([self.seed, KINDS.index(kind), n])
         if self.needs:
-            settings = Settings(rng=random, n_target=self.n_target)
-            return Trial([self.estimator.function], MILD, n, settings).example()
+            sampler = Sampler.direct(MILD["squared"], n).supplying(self.needs, self.n_target)
+            return drawn(sampler, random)
         data = kind.draw(random, n)
         return replace(data, loss=self.domain.fold(data.loss))
-
-    def _find_domain(self) -> Narrowing:
-        # One that sees the inputs gets its losses from a problem, and they are never negative.
-        return Narrowing(REAL) if self.needs else infer(self.estimate)
 
     def _find_precision(self) -> Precision:
         if self.domain.largest > 1:
@@ -192,10 +196,10 @@ class Subject:
             self.notes.append(f"{refusal}, so data sets of under {n} rows were left out.")
         return n
 
-    def _time_sizes(self, least: int) -> dict[int, float]:
+    def _time_sizes(self) -> dict[int, float]:
         """Stops short of sizes on which, say, an n by n matrix would fill the memory."""
         costs: dict[int, float] = {}
-        for n in SIZES[SIZES.index(least) :]:
+        for n in SIZES[SIZES.index(self.least_n) :]:
             if n > ALWAYS_REACHED:
                 (_, before), (last_n, last) = list(costs.items())[-2:]
                 if (last - before) * (n / last_n) ** 2 > _SLOWEST_CALL:
@@ -203,18 +207,13 @@ class Subject:
                     break
             data = self._draw(KINDS[0], n)
             # The first call on a shape may compile.
-            costs[n] = min(self._time(data), self._time(data))
+            costs[n] = min(timeit.repeat(partial(self.estimate, data), repeat=2, number=1))
         return costs
-
-    def _time(self, data: Sample) -> float:
-        start = time.perf_counter()
-        self.estimate(data)
-        return time.perf_counter() - start
 
     def _try_data_sets(self) -> list[Seen]:
         seen, refusals = [], dict[str, str]()
         for n, cost in self.costs.items():
-            for kind in KINDS[: max(_FEWEST_KINDS, self._affordable_kinds(n, cost))]:
+            for kind in KINDS[: self._affordable_kinds(n, cost)]:
                 data = self._draw(kind, n)
                 try:
                     seen.append(Seen(data, self.estimate(data), kind))
@@ -227,8 +226,7 @@ class Subject:
         return seen
 
     def _affordable_kinds(self, n: int, cost: float) -> int:
-        if n > _LARGEST_VARIED:
-            return _FEWEST_KINDS
         if n <= TYPICAL_N and not self.needs:
             return len(KINDS)
-        return int(_SECONDS_A_SIZE / max(cost, 1e-9))
+        affordable = int(_SECONDS_A_SIZE / max(cost, 1e-9)) if n <= _LARGEST_VARIED else 0
+        return max(affordable, _FEWEST_KINDS)

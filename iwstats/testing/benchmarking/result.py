@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from iwstats._engine.calling import spell_input
-from iwstats.testing.verdict import Verdict
+from iwstats.testing.verdict import Verdict, input_of
 from iwstats.text_tables import table
 
 _UNITS = ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
@@ -47,8 +46,8 @@ class Benchmark(Verdict):
 
     def __repr__(self) -> str:
         head = f"{self.outcome}: {self.reason}"
-        if self.loss is not None and self.weights is not None:
-            return f"{head}\n  on {spell_input(self.loss, self.weights)}"
+        if spelled := input_of(self):
+            return f"{head}\n  on {spelled}"
         rows = [
             [shape, *(self._cell(name, shape) for name in self.timings)] for shape in self.shapes
         ]
