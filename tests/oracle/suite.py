@@ -7,14 +7,19 @@ docs/methods/checks.md accounts for the rest.
 import os
 import secrets
 
+import hypothesis
 import pytest
-from hypothesis import HealthCheck, Phase, settings
+from hypothesis import HealthCheck, Phase, given, settings
+from scipy import stats
 
 DEEP = os.environ.get("HYPOTHESIS_PROFILE") == "deep"
 # Set here, so that processes which pytest starts share it.
 SEED = int(os.environ.setdefault("IWSTATS_SEED", str(secrets.randbits(63))))
+# Whether a test compiles a kernel depends on the cache, so no test may see that notice.
+os.environ["IWSTATS_QUIET"] = "1"
 CHECKS = 20_000 if DEEP else 2_000
 RATE = 2e-5 / CHECKS
+DEPTH = 15 if DEEP else 1
 
 # A new profile would inherit derandomize under CI, and compilation would trip a deadline.
 settings.register_profile(
@@ -34,11 +39,37 @@ def monte_carlo(examples):
     The other phases stay on, so that an `@example` runs and a saved failure is tried again.
     """
     unshrunk = settings(
-        max_examples=examples * (15 if DEEP else 1),
+        max_examples=examples * DEPTH,
         phases=[Phase.explicit, Phase.reuse, Phase.generate],
         report_multiple_bugs=False,
     )
     return lambda test: pytest.mark.monte_carlo(unshrunk(test))
+
+
+def independent(strategy, examples):
+    """Independent draws, whose outcomes can be counted. One run of Hypothesis draws near copies."""
+    for draw in range(examples * DEPTH):
+        yield _second_example(strategy, seed=SEED + draw)
+
+
+def _second_example(strategy, seed):
+    """The first one is always the simplest."""
+    drawn = []
+
+    @hypothesis.seed(seed)
+    @settings(max_examples=2, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+    @given(strategy)
+    def keep(example):
+        drawn.append(example)
+
+    keep()
+    return drawn[-1]
+
+
+def assert_seldom(unsettled, share=0.02):
+    """Of independent examples, no more were inconclusive than this true share explains."""
+    most = stats.binom.isf(RATE, len(unsettled), share)
+    assert sum(unsettled) <= most < len(unsettled), f"{sum(unsettled)} of {len(unsettled)}"
 
 
 @pytest.fixture(scope="session")
