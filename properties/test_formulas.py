@@ -19,11 +19,13 @@ from iwstats.testing.strategies import (
     sample_sizes,
 )
 
-from suite import DEEP, monte_carlo
+from suite import DEEP, assert_seldom, independent, monte_carlo
 
 PAPER = Problem.paper()
 # Its CDF has a step that is too steep for the theory to decide.
 STEEP = Problem(stats.norm(23.81, 1.3927), stats.norm(26.69, 3), -0.38, "logistic", slope=0)
+# The small terms part the sums that hold the large one by about a millionth.
+CLOSE_STEPS = Population([1000, 0.001, 0.002, 0.004, 0.007], selection=[1, 1, 1, 1, 1.1])
 ONE_DIMENSION = gaussian_problems() | non_gaussian_problems() | populations()
 SKEW_SIZES = sample_sizes(1, 16 if DEEP else 8)
 # The cost goes as 1 / rtol². The quick run's is just under the 1% that it has to catch.
@@ -88,27 +90,39 @@ def test_a_check_settles_where_the_largest_weights_have_almost_no_logistic_loss(
 @example(problem=with_tail_index(1.5), n=4)
 @example(problem=Problem.paper(source=stats.norm(0, 1), loss="zero_one"), n=4)
 @example(problem=STEEP, n=2)
+@example(problem=CLOSE_STEPS, n=3)
 def test_the_engine_draws_from_the_exact_distribution(budget, problem, n):
     assert check_distribution(estimators.weighted, problem, n, **budget(problem, n))
 
 
-@monte_carlo(examples=8)
-@given(population=populations(), n=sample_sizes(1, 16))
-def test_no_population_departs_from_its_exact_distribution(budget, population, n):
-    # Terms that span many orders of magnitude make steps too close to tell apart. The theory or
-    # the check then declines to decide.
-    options = {"max_repetitions": 2 * 10**6, **budget(population, n)}
-    assert check_distribution(estimators.weighted, population, n, **options).outcome != "fail"
+def fails_a_cdf_that_is_off_by_the_tolerance(exact, budget):
+    options = {"reference": lambda t: (exact.cdf_or_nan(t) - 0.01).clip(0), "atol": 0.01}
+    arguments = estimators.weighted, exact.problem, exact.n
+    return check_distribution(*arguments, **options, **budget(exact, "off")).outcome == "fail"
 
 
 @monte_carlo(examples=5)
 @given(problem=gaussian_problems() | non_gaussian_problems(), n=sample_sizes(1, 16))
 @example(problem=PAPER, n=8)
+@example(problem=CLOSE_STEPS, n=3)
 def test_a_distribution_that_is_off_by_the_tolerance_fails(budget, problem, n):
-    exact = theory.sampling_distribution(problem, n)
-    options = {"reference": lambda t: (exact.cdf(t) - 0.01).clip(0), "atol": 0.01}
-    verdict = check_distribution(estimators.weighted, problem, n, **options, **budget(problem, n))
-    assert verdict.outcome == "fail"
+    assert fails_a_cdf_that_is_off_by_the_tolerance(
+        theory.sampling_distribution(problem, n), budget
+    )
+
+
+@pytest.mark.monte_carlo
+def test_a_population_has_its_exact_distribution_and_no_other(budget):
+    unsettled = []
+    for population, n in independent(st.tuples(populations(), sample_sizes(1, 16)), 8):
+        exact = theory.sampling_distribution(population, n)
+        options = {"reference": exact.cdf_or_nan, **budget(exact)}
+        verdict = check_distribution(estimators.weighted, population, n, **options)
+        # The one excuse is a step that is too steep for the theory itself.
+        assert verdict.outcome == "pass" or "CDF is not known" in verdict.reason, verdict
+        assert fails_a_cdf_that_is_off_by_the_tolerance(exact, budget), exact
+        unsettled.append(verdict.outcome != "pass")
+    assert_seldom(unsettled)
 
 
 def is_resolved(moments):
@@ -157,35 +171,38 @@ EACH_MOMENT = pytest.mark.parametrize(
 )
 
 
-def settled_outcome(check, problem, n, **options):
-    """A problem on which 4e7 data sets do not settle the moment does not count as an example."""
-    verdict = check(estimators.self_normalized, problem, n, max_repetitions=40_000_000, **options)
-    assume(verdict.outcome != "inconclusive" or problem is PAPER)
-    return verdict.outcome
-
-
-@EACH_MOMENT
-@monte_carlo(examples=10)
-@given(problem=ONE_DIMENSION, n=SKEW_SIZES)
-@example(problem=PAPER, n=8)
-@example(problem=with_tail_index(1.1), n=4)
-def test_the_self_normalized_moments_match_the_formulas(budget, moment, check, error, problem, n):
-    expected = getattr(theory.moments(problem, n, estimator="self_normalized"), moment)
-    assume(math.isfinite(expected))
-    assert settled_outcome(check, problem, n, expected=expected, **budget(problem, n)) == "pass"
-
-
-@EACH_MOMENT
-@monte_carlo(examples=5)
-@given(problem=ONE_DIMENSION, n=SKEW_SIZES, side=st.sampled_from([-1, 1]))
-@example(problem=PAPER, n=2, side=1)
-def test_a_self_normalized_moment_that_is_off_fails(budget, moment, check, error, problem, n, side):
+def self_normalized_outcomes(moment, check, error, problem, n, budget):
+    """The outcome against the formula, and then against values that are off on either side."""
     exact = theory.moments(problem, n, estimator="self_normalized")
     right = getattr(exact, moment)
+    if not math.isfinite(right):
+        return []
     size = abs(right)
     if moment == "mean" and isinstance(problem, Population):  # whose losses can cancel
         size = max(size, abs(problem.loss).mean())
-    assume(math.isfinite(right) and is_resolved(exact))
-    assume(moment != "skewness" or abs(exact.skewness) * n**0.5 >= 0.5)
-    wrong = right + side * error * size
-    assert settled_outcome(check, problem, n, expected=wrong, **budget(problem, n)) == "fail"
+    if moment == "skewness":  # which can be 0
+        size = max(size, 0.5 / n**0.5)
+    wrong = [right - error * size, right + error * size] if is_resolved(exact) else []
+    run = partial(check, estimators.self_normalized, problem, n, max_repetitions=40_000_000)
+    return [run(expected=value, **budget(problem, n, value)).outcome for value in [right, *wrong]]
+
+
+@EACH_MOMENT
+@pytest.mark.monte_carlo
+@pytest.mark.parametrize(("problem", "n"), [(PAPER, 2), (PAPER, 8), (with_tail_index(1.1), 4)])
+def test_the_self_normalized_formulas_hold_and_no_others(budget, moment, check, error, problem, n):
+    outcomes = self_normalized_outcomes(moment, check, error, problem, n, budget)
+    assert outcomes == ["pass", "fail", "fail"]
+
+
+@EACH_MOMENT
+@pytest.mark.monte_carlo
+def test_the_self_normalized_formulas_hold_over_random_domains(budget, moment, check, error):
+    # Boosting moves about one row, so it cannot settle a moment that rests on whole rare data sets.
+    unsettled = []
+    for problem, n in independent(st.tuples(ONE_DIMENSION, SKEW_SIZES), 10):
+        outcomes = self_normalized_outcomes(moment, check, error, problem, n, budget)
+        assert "fail" not in outcomes[:1], (problem, n)
+        assert "pass" not in outcomes[1:], (problem, n)
+        unsettled.append("inconclusive" in outcomes)
+    assert_seldom(unsettled)

@@ -1,30 +1,27 @@
 """The checks never fail the plain estimator, and the formulas hold on populations."""
 
+import numpy as np
 import pytest
 from hypothesis import example, given
+from hypothesis import strategies as st
 from scipy import stats
 
-from iwstats import Population, Problem, estimators
+from iwstats import Population, Problem, estimators, theory
 from iwstats.testing import check_skewness, check_unbiased, check_variance
 from iwstats.testing.strategies import populations, problems, sample_sizes
 
 import inconclusive
-from suite import RATE, monte_carlo
+from suite import assert_seldom, independent, monte_carlo
 
 FAR = stats.multivariate_normal([2.5, 2.5], 0.1)
 PLANE = stats.multivariate_normal([0, 0], 0.8), stats.multivariate_normal([0, 0])
 NO_RISK = Population(loss=[-2, -1, 1, 2], selection=[1, 2, 3, 400])
-MOST_INCONCLUSIVE = 0.02
-# The data sets that settle a skewness go as the square of this, and pass the limit of 2e8 near 30.
-MOST_CANCELLATION = 15
-
-
-def cancellation(population):
-    """How many times larger than their sum the two tails' parts of the skewness are."""
-    deviations = population.weights * population.loss - population.risk()
-    cubes = population.probabilities * deviations**3
-    typical = 0.5 * (population.probabilities @ deviations**2) ** 1.5
-    return abs(cubes).sum() / max(abs(cubes.sum()), typical, 1e-300)
+# Each tail of these adds 30 to 2,000 times as much to the skewness as both together do.
+CANCELLING = [
+    Population(loss=[2.5, -2.5, 0], selection=[3e-5, 3e-5, 1]),
+    Population(loss=[-1, 2.5, 1, -2.5, 0], selection=[0.36, 1e-6, 1e-6, 1e-6, 1e-6]),
+    Population(loss=[1000, 2.5, -1000, -2.5, 0], selection=[1e-6, 1, 1e-6, 1e-3, 1]),
+]
 
 
 def outcomes_without_a_failure(problem, n, budget):
@@ -44,22 +41,10 @@ def test_the_plain_estimator_never_fails(budget, problem, n):
 
 
 @pytest.mark.monte_carlo
-def test_the_plain_estimator_is_seldom_inconclusive(budget, record_property):
-    # Hypothesis draws near copies of an example, which are no independent trials. Most of them
-    # share a loss and a dimension with the example before, so each such run counts once.
-    runs = []
-
-    @monte_carlo(examples=40)
-    @given(problem=problems(), n=sample_sizes(1, 8))
-    def count(problem, n):
-        kind = problem.loss, problem.dimension
-        if not runs or runs[-1][0] != kind:
-            runs.append((kind, "inconclusive" in outcomes_without_a_failure(problem, n, budget)))
-
-    count()
-    unsettled = sum(is_unsettled for _, is_unsettled in runs)
-    record_property("inconclusive problems", f"{unsettled} of {len(runs)}")
-    assert unsettled <= stats.binom.isf(RATE, len(runs), MOST_INCONCLUSIVE)
+def test_the_plain_estimator_is_seldom_inconclusive(budget):
+    examples = independent(st.tuples(problems(), sample_sizes(1, 8)), 20)
+    outcomes = [outcomes_without_a_failure(problem, n, budget) for problem, n in examples]
+    assert_seldom(["inconclusive" in each for each in outcomes])
 
 
 @monte_carlo(examples=15)
@@ -79,12 +64,32 @@ def test_variance_matches_the_formula_on_a_population(budget, population, n):
 @monte_carlo(examples=15)
 @given(population=populations(), n=sample_sizes(1, 8))
 @example(population=NO_RISK, n=8)
+@example(population=CANCELLING[0], n=8)
+@example(population=CANCELLING[1], n=5)
+@example(population=CANCELLING[2], n=2)
 def test_skewness_matches_the_formula_on_a_population(budget, population, n):
-    if cancellation(population) < MOST_CANCELLATION:
-        assert check_skewness(estimators.weighted, population, n, **budget(population, n))
-    else:
-        options = {"max_repetitions": 10**7, **budget(population, n)}
-        assert check_skewness(estimators.weighted, population, n, **options).outcome != "fail"
+    assert check_skewness(estimators.weighted, population, n, **budget(population, n))
+
+
+@monte_carlo(examples=10)
+@given(population=populations(), n=sample_sizes(1, 8), side=st.sampled_from([-1, 1]))
+@example(population=CANCELLING[0], n=8, side=1)
+@example(population=CANCELLING[1], n=5, side=-1)
+@example(population=CANCELLING[2], n=2, side=-1)
+def test_a_skewness_that_is_fifteen_percent_off_fails_on_a_population(budget, population, n, side):
+    right = theory.moments(population, n).skewness
+    wrong = right + side * 0.15 * max(abs(right), 0.5 / n**0.5)
+    options = {"expected": wrong, **budget(population, n)}
+    assert check_skewness(estimators.weighted, population, n, **options).outcome == "fail"
+
+
+@pytest.mark.monte_carlo
+@pytest.mark.parametrize("population", CANCELLING)
+def test_a_slight_fault_in_one_of_two_cancelling_tails_fails(budget, population):
+    def lopsided(loss, weights, axis=-1):
+        return (loss * weights * np.where(loss > 0, 1.01, 1)).mean(axis)
+
+    assert check_skewness(lopsided, population, 4, **budget(population)).outcome == "fail"
 
 
 @pytest.mark.monte_carlo
