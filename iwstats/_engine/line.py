@@ -10,7 +10,7 @@ from iwstats._engine.columns import Columns
 from iwstats.arrays import Floats
 from iwstats.definitions.losses import Loss
 
-_FARTHEST = 1e300
+_FARTHEST = 1e300  # from 0, which leaves room to subtract two points
 # Distances in powers of two: small steps at first, then strides, which are split where they matter.
 STRIDES = np.exp2([*range(0, 64, 2), *range(64, 1000, 32)])
 
@@ -73,17 +73,15 @@ class Line:
 
     def log_weight_and_loss(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
         """Only these two of the values, since the label's probability costs the most."""
-        return _log_weight(*self._log_densities(x)), self.loss.of_margin(
-            y * self.gain * self.position(x)
-        )
+        return _log_weight(*self._log_densities(x)), self._loss(x, y)
 
     def values(self, x: Floats, y: Floats) -> Values:
+        log_source, log_target = self._log_densities(x)
         log_label = special.log_ndtr(y * (self.intercept + self.slope * self.position(x)))
-        return Values(
-            *self._log_densities(x),
-            log_label,
-            self.loss.of_margin(y * self.gain * self.position(x)),
-        )
+        return Values(log_source, log_target, log_label, self._loss(x, y))
+
+    def _loss(self, x: Floats, y: Floats) -> Floats:
+        return self.loss.of_margin(y * self.gain * self.position(x))
 
     def _log_densities(self, x: Floats) -> tuple[Floats, Floats]:
         source = _settled(self.log_source(x))

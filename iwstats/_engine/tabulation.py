@@ -73,6 +73,7 @@ def tabulate(line: Line, integrands: Sequence[Integrand], *, ladder: bool = Fals
     pending, ledger, finished = _first_cells(line), Ledger(integrands), []
     room = _MOST_CELLS + _MOST_PARTS * len(pending.left)
     while len(pending.left):
+        # Drop the cells that do not matter, and those that floats cannot weigh.
         values = line.values(pending.nodes(), pending.label)
         log_masses, log_share = ledger.appraise(pending, values)
         is_too_large = ~(_log_sizes(values) <= MAX_LOG_WEIGHT).any(axis=0)
@@ -81,16 +82,16 @@ def tabulate(line: Line, integrands: Sequence[Integrand], *, ladder: bool = Fals
         pending, values = pending[wanted], values[wanted]
         log_masses, log_share = log_masses[:, wanted], log_share[wanted]
 
+        # Fit the rest. One that fits badly and cannot be split is made flat.
         cells, errors = fitting.fit(line, pending, values)
         errors.relative[_is_noise(errors, pending)] = 0
         parts = _parts_needed(errors, log_share)
         room -= parts[parts > 1].sum()
-        is_smallest = pending.width < np.maximum(
-            _FEWEST_ROUNDINGS * pending.resolution, line.narrowest
-        )
-        is_stuck = (parts > 1) & (is_smallest | (room < 0))
+        least_width = np.maximum(_FEWEST_ROUNDINGS * pending.resolution, line.narrowest)
+        is_stuck = (parts > 1) & ((pending.width < least_width) | (room < 0))
         cells.flatten(is_stuck)
 
+        # Keep those that are done, and split the others for the next round.
         is_done = (parts == 1) | is_stuck
         log_sizes = _log_sizes(values)
         is_usable = (log_sizes <= MAX_LOG_WEIGHT).all(axis=0) & (cells.log_mass > -np.inf)

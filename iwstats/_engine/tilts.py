@@ -10,19 +10,19 @@ from scipy import optimize
 from iwstats._engine import proposal, tabulation
 from iwstats._engine.columns import expand
 from iwstats._engine.fitting import MIDDLE, Cells
-from iwstats._engine.integrands import SOURCE, Integrand
+from iwstats._engine.integrands import Integrand
 from iwstats._engine.tilt import Tilt
 from iwstats._kernels import tilted
 from iwstats._kernels.alias import alias_table
 from iwstats._kernels.space import CURVATURE, LOG_WEIGHT, MAX_LOG_WEIGHT
-from iwstats.arrays import Floats
+from iwstats.arrays import Floats, Indices
 from iwstats.definitions.losses import Loss
 
 _RUNGS = (0.4, 0.8)  # the mean log weights of the ladder's tilts, as shares of its top
 _HIGHEST_POWER = 1e6  # past it, rounding takes the digits of a tilt's density
 _NO_DENSITY = -1e300  # finite, so that differences of logarithms are never NaN
 _GUIDED = 6.0  # the spreads of the score within which a search is quick
-_GUIDE_STEPS = 16384
+_GUIDE_STEPS = 2**14  # about twice as many as there are edges
 _ENDLESS = (-np.inf, np.inf)
 
 
@@ -39,30 +39,33 @@ def wide_distribution(
     form: Floats, loss: Loss, gain: float, orders: Sequence[int]
 ) -> list[TiltCells]:
     """The tilt of power k for each moment, those of the target and the source, and the ladder's."""
+    cells_of = partial(_tabulated, form, loss, gain)
+    shares = proposal.order_shares(orders)
 
-    tabulated = partial(_tabulated, form, loss, gain)
     # Where the weights hardly vary, the target's cells also hold each central moment of the loss.
     # They get half of every moment's share, and the moment's own tilt gets the other half.
-    target = tabulated(1, [0, *orders], 1 if 1 in orders else None)
-    cells = target.cells
+    tilt, cells = cells_of(power=1, loss_powers=[0, *orders], order=1 if 1 in orders else None)
     risk = np.exp(cells.log_mass) @ cells.node_loss[MIDDLE]
-    target.wide[:] = proposal.following_moments(cells.log_mass, cells.node_loss, risk, orders) / 2
-    target.wide[:] += proposal.TARGET_SHARE * proposal.following(cells.log_mass)
-    parts = [target]
-    for order, share in proposal.order_shares(orders).items():
-        if order > 1:
-            parts.append(tabulated(order, [order], order))
-        own = parts[-1] if order > 1 else target
-        own.wide[:] += share / 2 * proposal.following(Integrand(0, order).of(own.cells))
-    source = tabulated(0, [0], None)
-    source.wide[:] = proposal.following_losses(source.cells.log_mass, source.cells.node_loss)
-    parts.append(source)
-    for power in filter(None, (_power_for(form, rung * proposal.LADDER_TOP) for rung in _RUNGS)):
-        rung = tabulated(power, [0], None)
-        rung.wide[:] = (
-            proposal.LADDER_SHARE / len(_RUNGS) * proposal.following(SOURCE.of(rung.cells))
-        )
-        parts.append(rung)
+    wide = proposal.following_moments(cells.log_mass, cells.node_loss, risk, orders) / 2
+    wide += proposal.TARGET_SHARE * proposal.following(cells.log_mass)
+    # The mean's own tilt is the target.
+    wide += shares.pop(1, 0) / 2 * proposal.following(Integrand(0, 1).of(cells))
+    parts = [TiltCells(tilt, cells, wide)]
+
+    for order, share in shares.items():
+        tilt, cells = cells_of(power=order, loss_powers=[order], order=order)
+        wide = share / 2 * proposal.following(Integrand(0, order).of(cells))
+        parts.append(TiltCells(tilt, cells, wide))
+
+    tilt, cells = cells_of(power=0)
+    wide = proposal.following_losses(cells.log_mass, cells.node_loss)
+    parts.append(TiltCells(tilt, cells, wide))
+
+    for rung in _RUNGS:
+        if power := _power_for(form, rung * proposal.LADDER_TOP):
+            tilt, cells = cells_of(power=power)
+            wide = proposal.LADDER_SHARE / len(_RUNGS) * proposal.following(cells.log_mass)
+            parts.append(TiltCells(tilt, cells, wide))
     return parts
 
 
@@ -71,10 +74,10 @@ def _tabulated(
     loss: Loss,
     gain: float,
     power: float,
-    loss_powers: Sequence[int],
-    order: int | None,
-) -> TiltCells:
-    """One tilt's cells, as yet without probability. They must reach the moment of any `order`."""
+    loss_powers: Sequence[int] = (0,),
+    order: int | None = None,
+) -> tuple[Tilt, Cells]:
+    """One tilt and its cells. They must reach the moment of any `order`."""
     tilt = Tilt.of(form, power)
     if tilt is None:
         raise proposal.OutOfReach(order or 1)
@@ -87,7 +90,7 @@ def _tabulated(
         beyond = proposal.following(moment.of(cells), temper=1.0)[~usable].sum()
         if beyond > proposal.NEGLIGIBLE or not table.reaches(moment, line.centre, _ENDLESS):
             raise proposal.OutOfReach(order)
-    return TiltCells(tilt, cells[usable], np.zeros(usable.sum()))
+    return tilt, cells[usable]
 
 
 def _power_for(form: Floats, log_weight: float) -> float | None:
@@ -130,26 +133,31 @@ def mixture(parts: list[TiltCells], share: float) -> tilted.Proposal:
     def after_source(values: Floats) -> Floats:
         return np.ascontiguousarray(np.insert(values, 0, 0, axis=0))
 
-    centre, spread = parts[0].tilt.bulk
-    reach = _GUIDED * spread
-    grid, step = np.linspace(centre - reach, centre + reach, _GUIDE_STEPS, retstep=True)
-    # A hundredth of a step covers the rounding of a point's position.
-    guide = np.searchsorted(edges, grid - step / 100)
-    guide[0] = 0
+    guide, guide_start, guide_step = _guide(edges, *parts[0].tilt.bulk)
+    # Each field of the laws becomes an array with a row for each tilt.
+    by_field = zip(*(part.tilt.law for part in parts), strict=True)
     return tilted.Proposal(
         alias=alias_table(np.append(rest, wide)),
         tilts=np.append(0, tilts),
         labels=after_source(cells.label),
         cubics=after_source(cells.x.T),
         ends=after_source(np.column_stack([cells.left, np.nextafter(cells.right, -np.inf)])),
-        conditionals=tilted.Conditionals(
-            *map(np.array, zip(*(p.tilt.law for p in parts), strict=True))
-        ),
+        conditionals=tilted.Conditionals(*map(np.array, by_field)),
         thresholds=np.array([part.tilt.threshold for part in parts]),
         powers=np.array(powers),
         edges=np.append(edges, np.inf),
         heights=heights.reshape(-1, len(parts)),
         guide=guide,
-        guide_start=grid[0],
-        guide_step=float(step),
+        guide_start=guide_start,
+        guide_step=guide_step,
     )
+
+
+def _guide(edges: Floats, centre: float, spread: float) -> tuple[Indices, float, float]:
+    """The number of edges under each point of an even grid, and that grid's start and step."""
+    reach = _GUIDED * spread
+    grid, step = np.linspace(centre - reach, centre + reach, _GUIDE_STEPS, retstep=True)
+    # A hundredth of a step covers the rounding of a point's position.
+    guide = np.searchsorted(edges, grid - step / 100)
+    guide[0] = 0
+    return guide, grid[0], float(step)
