@@ -45,9 +45,9 @@ _FIRST_TRIES, _BATCHES_A_TRY = 16, 16
 class Estimator:
     """Calls an estimator in the fastest way that it allows.
 
-    One of ours runs as its kernel. A function with an `axis` parameter gets whole batches, a jitted
-    one runs in a jitted loop, and any other gets one data set at a time. Such functions are given
-    copies of the data, and never run in two threads at once.
+    One whose record has a kernel runs as that. A function with an `axis` parameter gets whole
+    batches, a jitted one runs in a jitted loop, and any other gets one data set at a time. Such
+    functions are given copies of the data, and never run in two threads at once.
 
     With `guarded`, changing the copies is an error.
     """
@@ -68,8 +68,8 @@ class Estimator:
         self._batches_seen = 0
 
     @property
-    def is_ours(self) -> bool:
-        """Whether it runs as one of our kernels."""
+    def has_kernel(self) -> bool:
+        """Whether it runs as a kernel, which computes in float64 and validates nothing."""
         return self._kernel is not None
 
     def one_at_a_time(self) -> "Estimator":

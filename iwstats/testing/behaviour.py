@@ -77,7 +77,7 @@ def observe(
 ) -> tuple[Behaviour, ...]:
     """The behaviour on each probe, called with it alone and, where it takes them, in batches."""
     estimator = Estimator(function, guarded=True)
-    if estimator.is_ours:
+    if estimator.has_kernel:
         return tuple(_of_ours(estimator, probe) for probe in probes)
     seen = [_behaviour(estimator.one_at_a_time(), probe) for probe in probes]
     if not estimator.is_batched:

@@ -94,7 +94,7 @@ def _is_estimator(function: Callable[..., Any]) -> bool:
         return True
     except ValueError:  # a ufunc, such as scipy.special.ndtr
         return False
-    return Estimator(function).is_ours
+    return Estimator(function).has_kernel
 
 
 def _sequential(trial: Trial, cdf: Cdf | None, atol: float) -> Verdict:

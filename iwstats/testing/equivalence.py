@@ -97,7 +97,7 @@ def check_equivalent(
 
 
 def _as_users_call_it(estimator: Estimator) -> Estimator:
-    has_two_ways = estimator.is_batched and not estimator.is_ours
+    has_two_ways = estimator.is_batched and not estimator.has_kernel
     return estimator.one_at_a_time() if has_two_ways else estimator
 
 

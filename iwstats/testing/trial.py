@@ -115,7 +115,7 @@ class Trial(Settings):
         """
         estimators = list(self.estimators)
         for place, estimator in enumerate(estimators):
-            if estimator.is_ours:
+            if estimator.has_kernel:
                 continue
             example = self.examples()
             precision = working_precision(estimator, example)
