@@ -117,7 +117,11 @@ def _log_hinge(margin: Floats) -> Floats:
 
 
 def _logistic(margin: Floats) -> Floats:
-    return np.log1p(np.exp(-np.abs(margin))) - np.minimum(margin, 0)
+    # In place, since model selection calls this on each batch for every candidate.
+    loss = np.asarray(-np.abs(margin))
+    np.log1p(np.exp(loss, out=loss), out=loss)
+    loss -= np.minimum(margin, 0)
+    return loss
 
 
 def _log_logistic(margin: Floats) -> Floats:

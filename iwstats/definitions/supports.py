@@ -10,6 +10,8 @@ from iwstats.arrays import Floats
 _STEPS = 2.0 ** np.arange(-2, 30, 0.25)  # in spreads from the centre
 _ZOOMS, _POINTS = 11, 33  # together they find an edge to the last bit
 _NEAR, _NEARER = 1e-3, 1e-6  # in spreads from an edge
+# Log densities, in units of the spread: over the first one is not faint, and under the second it
+# is about to underflow.
 _LOG_SIZABLE, _LOG_UNDERFLOWING = -18, -650
 _DIGITS = 12  # an edge is rounded, so that it can equal the edge of another distribution
 

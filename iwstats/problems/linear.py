@@ -11,8 +11,9 @@ from scipy import stats
 
 from iwstats import validation
 from iwstats.arrays import Floats
-from iwstats.definitions.domains import Domain, as_domain, check_overlap
+from iwstats.definitions.domains import Domain, as_domain
 from iwstats.definitions.losses import LOSSES
+from iwstats.definitions.overlap import check_overlap
 from iwstats.definitions.problem import ShiftProblem
 
 if TYPE_CHECKING:

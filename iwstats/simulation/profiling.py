@@ -13,11 +13,11 @@ from iwstats._engine.sampler import N_TARGET
 from iwstats._engine.scheduling import Workers
 from iwstats._engine.streams import as_generator, new_key
 from iwstats.definitions.problem import ShiftProblem, as_problem
-from iwstats.simulation import planning
+from iwstats.simulation import arguments
 from iwstats.simulation.existence.findings import Finding
 from iwstats.simulation.paired import FIGURES, Measured, PairedReducer
 from iwstats.simulation.profile_result import Profile, Row
-from iwstats.simulation.run import SAMPLERS, Run
+from iwstats.simulation.run import SAMPLERS, Run, underestimate_threshold
 
 
 def profile(
@@ -63,7 +63,7 @@ def profile(
     >>> round(plain["underestimation_rate"], 1), plain["skewness"], round(normalized["bias"], 2)
     (0.6, inf, 0.02)
     """
-    named, problem = planning.named_estimators(estimators), as_problem(problem)
+    named, problem = arguments.named_estimators(estimators), as_problem(problem)
     sizes, repetitions = _sizes(sizes, repetitions)
     risk = _finite_risk(problem)
     # A size has the same data sets whichever other sizes are asked for.
@@ -81,7 +81,7 @@ def profile(
             n_target=n_target,
             finite_moments=finite_moments,
         )
-        reducer = PairedReducer.about(run.pilot_frames(), risk, planning.under(problem))
+        reducer = PairedReducer.about(run.pilot_frames(), risk, underestimate_threshold(problem))
         measured = reducer.read(run.total(reducer, progress), repetitions)
         first = None
         for name, found, figures in zip(named, run.findings(), measured, strict=True):
@@ -126,7 +126,7 @@ def _sizes(sizes: Any, repetitions: Any) -> tuple[list[int], int]:
         raise ValueError("sizes is empty: give at least one size n")
     # One data set has no spread.
     repetitions = validation.count("repetitions", repetitions, least=2)
-    return sorted({planning.run_size(n, repetitions)[0] for n in listed}), repetitions
+    return sorted({arguments.run_size(n, repetitions)[0] for n in listed}), repetitions
 
 
 def _finite_risk(problem: ShiftProblem) -> float:

@@ -1,5 +1,6 @@
 """What `simulate` and `profile` share: estimators on the same data sets of one size."""
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
@@ -13,11 +14,12 @@ from iwstats._engine.scheduling import Workers
 from iwstats._engine.streams import as_generator, new_key
 from iwstats._engine.tallies import Frame, Kept
 from iwstats.definitions.problem import ShiftProblem
-from iwstats.simulation import planning
+from iwstats.simulation import arguments
 from iwstats.simulation.capping import Capping
 from iwstats.simulation.existence import Existence, Probe
 from iwstats.simulation.existence.findings import Finding, findings
 from iwstats.simulation.existence.probe import boosted_within_reach
+from iwstats.theory.sums.laws import SAME
 
 SAMPLERS = ("direct", "rejection", "tail_boosted")
 # A pilot is this many times shorter than its run, within these numbers of data sets.
@@ -48,7 +50,7 @@ class Run:
     ) -> None:
         self._estimators, self._workers, self._generator = tuple(estimators), workers, generator
         self._repetitions, self._key = repetitions, new_key(generator)
-        n_target = planning.target_size(n_target)
+        n_target = arguments.target_size(n_target)
         declared = validation.count("finite_moments", finite_moments, least=0)
         probe = Probe(problem, n, repetitions, n_target, workers)
         self._existences = [Existence(each.function, probe, declared) for each in estimators]
@@ -108,3 +110,13 @@ class Run:
         found = [finding for by_order in self.findings() for finding in by_order.values()]
         lacks_error = any(finding.instead is None and finding.note for finding in found)
         return "tail_boosted" if lacks_error else "direct"
+
+
+def underestimate_threshold(problem: ShiftProblem) -> float:
+    """An estimate under this is an underestimate."""
+    # An estimate can equal the risk exactly, as 0-1 loss does, and rounding must not tip it under.
+    risk = problem.risk()
+    if not math.isfinite(risk):
+        return risk
+    # Where losses of both signs cancel, the rounding is that of their sizes.
+    return risk - SAME * math.exp(problem.terms.target.log_moment(1))

@@ -20,7 +20,8 @@ from iwstats.arrays import Flags, Floats, Indices
 from iwstats.definitions.losses import LOSSES, Loss
 from iwstats.definitions.sample import Sample
 from iwstats.problems.linear import Problem
-from iwstats.simulation import planning
+from iwstats.simulation import arguments
+from iwstats.simulation.run import underestimate_threshold
 from iwstats.simulation.selection_result import Selection
 from iwstats.theory.sums.laws import SAME
 
@@ -75,7 +76,7 @@ def simulate_selections(
     workers: int = 2,
 ) -> dict[str, Selection]:
     """`simulate_selection` for several estimators by name, in one pass over the data sets."""
-    named = planning.named_estimators(estimators)
+    named = arguments.named_estimators(estimators)
     run = _Run.of(problem, n, repetitions, rng, Workers(workers))
     return dict(zip(named, run.select(tuple(named.values()), _grid(lambdas)), strict=True))
 
@@ -89,7 +90,7 @@ def simulate_least_squares(
     """
     run = _Run.of(problem, n, repetitions, rng, Workers(workers))
     estimates, chosen = run.rows((Estimator(estimators.weighted),), _LeastSquares(problem.theta))
-    return chosen, estimates < planning.under(problem)
+    return chosen, estimates < underestimate_threshold(problem)
 
 
 @dataclass(frozen=True)
@@ -117,9 +118,9 @@ class _Run:
                 "problem must be an iwstats.Problem, whose classifier λ can move, "
                 f"not a {type(problem).__name__}"
             )
-        n, repetitions = planning.run_size(n, repetitions)
+        n, repetitions = arguments.run_size(n, repetitions)
         validation.count("repetitions", repetitions, most=MAX_REPETITIONS)
-        sampler = Sampler.direct(problem, n).supplying(("x", "y"), planning.target_size(n_target))
+        sampler = Sampler.direct(problem, n).supplying(("x", "y"), arguments.target_size(n_target))
         return cls(problem, sampler, repetitions, as_generator(rng), workers)
 
     def rows(self, stages: tuple[Estimator, ...], reducer: Kept, passes: int = 1) -> Floats:
@@ -144,7 +145,7 @@ class _Run:
         optimum = float(grid[order[regrets[order].argmin()]])
         search = _GridSearch(stages, problem.theta, LOSSES[problem.loss], grid[order])
         estimates, places = np.split(self.rows(stages, search, search.passes), 2)
-        in_body = estimates < planning.under(problem)
+        in_body = estimates < underestimate_threshold(problem)
         return [
             Selection(grid[best], regrets[best], body, grid, risks, optimum)
             for best, body in zip(order[places.astype(int)], in_body, strict=True)

@@ -16,10 +16,10 @@ from iwstats._engine.streams import as_generator
 from iwstats._engine.tallies import ROUNDING, MomentReducer, MomentTally
 from iwstats.arrays import Floats
 from iwstats.definitions.problem import ShiftProblem, as_problem
-from iwstats.simulation import planning
+from iwstats.simulation import arguments
 from iwstats.simulation.existence.findings import Finding
 from iwstats.simulation.result import Simulation, Statistics, read_boosted, read_plain
-from iwstats.simulation.run import SAMPLERS, Run
+from iwstats.simulation.run import SAMPLERS, Run, underestimate_threshold
 
 MAX_KEPT = 10**8
 
@@ -72,7 +72,7 @@ def simulate(
     (0.8, 0.6, inf)
     """
     problem = as_problem(problem)
-    n, repetitions = planning.run_size(n, repetitions)
+    n, repetitions = arguments.run_size(n, repetitions)
     if keep:
         validation.count("repetitions with keep", repetitions, most=MAX_KEPT)
     run = Run(
@@ -87,7 +87,7 @@ def simulate(
         finite_moments=finite_moments,
     )
     frame = run.pilot_frames()[0] if sampler == "tail_boosted" else None
-    reducer = MomentReducer(planning.under(problem), keep, frame)
+    reducer = MomentReducer(underestimate_threshold(problem), keep, frame)
     kept = np.empty((2 if frame else 1, repetitions if keep else 0))
     tally = run.total(reducer, progress, partial(_move, kept) if keep else None)
     sample, errors = read_boosted(tally, frame) if frame else read_plain(tally)

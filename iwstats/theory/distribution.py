@@ -13,13 +13,13 @@ from iwstats.definitions.problem import ShiftProblem, UndecidedError, as_problem
 from iwstats.theory.formulas import target_risk
 from iwstats.theory.sums.laws import SAME
 
-MAX_N = 10**7
-_BITS = 2 ** np.arange(62, -1, -1)
+MAX_N = 10**7  # the largest sample whose distribution is worked out
+_BITS = 2 ** np.arange(62, -1, -1)  # those of a positive float64, the highest first
 _NO_SUM = 1e295  # no estimate is this large, and n times it fits in float64
-_PDF_WINDOW = 1e-3
+_PDF_WINDOW = 1e-3  # either side of a point, relative to its distance from the law's lower end
 _STEP_WIDTH = 1e-3  # relative, of a step that the finest lattice may fail to resolve
-_MASS_ROUNDING = 1e-13
-_RARE = 1e-6
+_MASS_ROUNDING = 1e-13  # so that a level which an atom just reaches has that atom as quantile
+_RARE = 1e-6  # the chance of a sample whose terms cancel by more than is allowed for
 _CANCELLATION = 1e-14  # of the size of terms of both signs, in their sum
 
 

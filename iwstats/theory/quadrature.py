@@ -31,10 +31,11 @@ def lobatto(size: int, inset: float) -> Rule:
 
 
 BELL = np.array([2.5, 5, 8, 12])  # ends of panels for a normal density, in standard deviations
+# Where these two rules, of about the same order, agree on a panel, it is fine enough.
 GAUSS = Rule(*legendre.leggauss(14))
 LOBATTO = lobatto(13, inset=1e-9)
 _TOLERANCE = 1e-10  # of one panel, relative to the whole integral
-_STATED_ERROR = 1e-6
+STATED_ERROR = 1e-6  # of a whole integral, as the manual promises
 _MOST_HALVINGS, _MOST_PANELS = 40, 20_000  # of an integral
 _MOST_ROUGH = 200_000  # panels that are halved at once, which bounds the memory
 
@@ -100,7 +101,7 @@ def log_integral(log_f: LogDensity, low: Floats, high: Floats) -> tuple[float, F
         # A large logarithm is itself rounded.
         rough = errors > _TOLERANCE + 1e-14 * abs(whole)
         if not rough.any() or len(low) > _MOST_PANELS:
-            if errors.sum() > _STATED_ERROR * max(1, abs(whole)):
+            if errors.sum() > STATED_ERROR * max(1, abs(whole)):
                 break
             return whole, cuts
         total = float(np.logaddexp(total, log_sum(np.where(rough, -np.inf, values))))

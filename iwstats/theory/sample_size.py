@@ -13,7 +13,7 @@ from iwstats.definitions.problem import ShiftProblem, as_problem
 from iwstats.theory.distribution import MAX_N, SamplingDistribution
 from iwstats.theory.formulas import target_risk
 
-_BRACKETS = (0, *(10**k for k in range(8)))
+_BRACKETS = (0, *(10**k for k in range(8)))  # the search first finds the decade, up to MAX_N
 # How far a search for the least n looks at each size, by what one size costs.
 _LONGEST_TOOTH, _LONGEST_BINOMIAL_TOOTH = 32, 2000
 _FEW_POINTS = 8  # with atoms, each size up to this is tried

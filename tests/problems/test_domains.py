@@ -8,7 +8,8 @@ import pytest
 from scipy import stats
 
 from iwstats import Problem, theory
-from iwstats.definitions.domains import as_domain, check_overlap
+from iwstats.definitions.domains import as_domain
+from iwstats.definitions.overlap import check_overlap
 
 
 def domain(distribution):

@@ -8,7 +8,7 @@ import numpy as np
 from iwstats.arrays import Floats
 from iwstats.definitions.domains import Gaussian
 
-_ROUNDING = 1e-13
+_ROUNDING = 1e-13  # a relative difference that a few matrix products can leave
 
 
 @dataclass(frozen=True)

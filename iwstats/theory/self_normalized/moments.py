@@ -26,10 +26,10 @@ from iwstats.theory.term import Moments, Nodes, Points, Terms
 # If every weight is zero the estimate is undefined. A chance under this is left out of account.
 _NEVER = 1e-15
 _TOLERANCE = 1e-8  # of one panel in u, relative to the moment
-_MOST_PANELS = 2_000
+_MOST_PANELS = 2_000  # that are halved at once; more means that the halving does not settle
 # A variance under this share of the mean square about the centre has lost too many digits.
 _OFF_CENTRE, _MOST_CENTRES = 0.1, 4
-_UNDERFLOWS = 1e-300
+_UNDERFLOWS = 1e-300  # a smaller mean loss is taken as 0
 _LOG_LARGEST = 600  # only nodes of no weight pass this, where the source lacks a moment
 _POWERS = np.arange(4.0)[:, None]
 # Many nodes are gathered on a grid in ln w, by interpolation that is right to about 1e-10.

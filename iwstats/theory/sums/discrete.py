@@ -4,8 +4,6 @@ Where the values lie on a grid, or the sums are few, all the sums are listed. Ot
 ones are, and the light ones are taken together as a smooth law.
 """
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,17 +12,17 @@ from scipy import special
 
 from iwstats.arrays import Floats
 from iwstats.theory.sums.grid import Grid
-from iwstats.theory.sums.lattice import Lattice, Lattices, Spectrum
 from iwstats.theory.sums.laws import ROUNDING, Atoms, Law, Segments, Sum, totals
 from iwstats.theory.sums.listing import list_sums
+from iwstats.theory.sums.unlisted import NEGLIGIBLE, Unlisted
 
 _HEAVY = 1e-5  # a lighter sum can be smeared within the stated accuracy
 _FAINT = 1e-13  # the floor of lists that should leave out next to nothing
+# Low terms are cut off where a sum holds one with each of these chances.
 _CUT_CHANCES = (1e-4, 1e-3, 3e-3, 1e-2, 1e-1)
-_FEW_SUMS, _FEW_VALUES = 100_000, 200
-_TRIED_FOR_TIES = 100
+_FEW_SUMS, _FEW_VALUES = 100_000, 200  # under these, listing every sum is quick
+_TRIED_FOR_TIES = 100  # the heaviest values, whose sums in pairs are compared
 _MANY_TERMS = 3000  # off any one grid, sums of this many have no heavy atom
-_NEGLIGIBLE = 1e-6
 # Neighbouring values share a segment, up to this mass and this relative width.
 _SEGMENT_MASS, _SEGMENT_WIDTH = 3e-5, 0.005
 
@@ -109,11 +107,11 @@ class _PartlyListed(Sum):
     def __init__(self, law: DiscreteLaw, n: int, floor: float) -> None:
         self.law, self.n = law, n
         listed = list_sums(law.atoms, n, floor, whole=False)
-        self._rest = _Unlisted(law, n, listed)
+        self._rest = Unlisted(law.segments, n, listed, is_fine=law.may_hide_atoms(n))
         super().__init__(self._rest.start, listed)
 
     def smooth_cdf(self, sums: Floats) -> Floats:
-        if self.atoms.total > 1 - _NEGLIGIBLE:
+        if self.atoms.total > 1 - NEGLIGIBLE:
             return np.zeros(len(sums))
         return self._rest.cdf(sums)
 
@@ -171,52 +169,3 @@ class _PartlyListed(Sum):
     @cached_property
     def _deeper(self) -> Sum:
         return _PartlyListed(self.law, self.n, _FAINT)
-
-
-class _Unlisted(Lattices):
-    """The mass of the sums that are not listed.
-
-    Binning smears a sum of terms otherwise than it does the same sum when listed. Blurring both
-    by much more than that makes them cancel.
-    """
-
-    agreed, accepted = 1.5e-5, 5e-5
-    headroom = 1.5
-
-    def __init__(self, law: DiscreteLaw, n: int, listed: Atoms) -> None:
-        # Low terms that almost no sum holds would only stretch the lattices.
-        whole = law.segments
-        kept = n * whole.mass.cumsum() > _NEGLIGIBLE
-        smooth = Segments(whole.low[kept], whole.high[kept], whole.mass[kept]).normalized()
-        super().__init__(n, smooth)
-        self._offsets = np.zeros(1)
-        # Close atoms look like a smooth law on a coarse lattice, and by chance at any one point.
-        if law.may_hide_atoms(n):
-            self.sizes, self._offsets = self.sizes[-2:], np.linspace(-4, 4, 17)
-        self._listed = listed.as_segments()
-        # Each term off the least value shifts the third moment by under half a cell cubed. This
-        # many cells of blur leave 1e-5 of the difference in the CDF.
-        binned = 1 + n * (1 - smooth.mass[0])
-        self._blur = 20 * (binned * listed.mass.max(initial=0)) ** (1 / 3)
-
-    def spectrum(self, lattice: Lattice) -> Spectrum:
-        spectrum = super().spectrum(lattice)
-        if not self._blur:
-            return spectrum
-        spectrum -= lattice.transform(self._listed, self.n * self.least, 1)
-        # A normal kernel, corrected to have no variance, so that it leaves a smooth law alone.
-        frequency = lattice.damping + 1j * np.linspace(0, math.pi, lattice.size + 1)
-        exponent = (min(self._blur, lattice.size / 64) * frequency) ** 2 / 2
-        return np.asarray(spectrum * (1 - exponent) * np.exp(exponent))
-
-    def doubt(self, read: Callable[[float], Floats], size: int) -> Floats:
-        """The mass near the point over what a smooth law would have there: an unlisted atom."""
-        near = 2 * max(self._blur, self.n**0.25)
-        if 32 * near > size:
-            return np.full_like(read(0), np.inf)
-
-        def excess(centre: float) -> Floats:
-            inner, outer = (read(centre + gap) - read(centre - gap) for gap in (near, 2 * near))
-            return np.abs(inner - outer / 2)
-
-        return np.asarray(np.max([excess(offset * near) for offset in self._offsets], axis=0))

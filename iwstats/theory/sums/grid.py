@@ -11,10 +11,11 @@ from iwstats.arrays import Floats, Indices
 from iwstats.theory.quadrature import log_sum
 from iwstats.theory.sums.laws import ROUNDING, Atoms, totals
 
+# Limits on the steps that the values span, and on the cells and the axes of one FFT.
 _MOST_STEPS, _MOST_CELLS, _MOST_STRATA = 2**20, 2**22, 4
 _LOG_RARE = 23  # sums past a point with a chance under exp(-23) wrap round
-_FFT_NOISE = 1e-16
-_TILTS = 2.0 ** np.arange(-24, 4, 0.5)[:, None]
+_FFT_NOISE = 1e-16  # a lighter mass is the FFT's rounding
+_TILTS = 2.0 ** np.arange(-24, 4, 0.5)[:, None]  # the rates tried in Chernoff's bound
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,10 +15,10 @@ from iwstats.theory.sums.laws import NO_ATOMS, Atoms, Segments, spans
 Spectrum = NDArray[np.complex128]
 
 _DAMPING = 16.0  # what wraps round from the next period is exp(-16) of itself
-_LOG_RARE = -41.0
+_LOG_RARE = -41.0  # the sums under a lattice's start have this log chance at most
 _LOG_RATES = (-700, 650)  # of the exponential tilts that float64 can hold
 _FEW_TERMS = 16  # under this, the least sum is not rare
-_VANISHED = 1e-25
+_VANISHED = 1e-25  # a frequency that ends up smaller is taken as 0
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from iwstats.arrays import Floats, Indices
 from iwstats.definitions.problem import UndecidedError
 from iwstats.theory.sums.laws import ROUNDING, Atoms, spans
 
-MOST_SUMS = 3_000_000
+MOST_SUMS = 3_000_000  # in one list, which bounds the time and the memory
 # Each lighter atom holds under 1/256, so a sum that uses two of them is too light to matter.
 _MOST_DEALT = 256
 

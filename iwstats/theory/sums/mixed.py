@@ -10,7 +10,7 @@ from iwstats.theory.sums.lattice import Lattices
 from iwstats.theory.sums.laws import NO_ATOMS, Atoms, Law, Segments, Sum
 from iwstats.theory.sums.listing import MOST_SUMS, likely_counts, list_sums
 
-_NEGLIGIBLE = 1e-9
+_NEGLIGIBLE = 1e-9  # a mass that may be left out of a CDF
 _FLOOR = 1e-7 / MOST_SUMS  # the sums of atoms that are lighter hold 1e-7 in all, at most
 
 

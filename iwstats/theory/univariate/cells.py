@@ -20,10 +20,10 @@ _CDF_ERROR, _MASS_ERROR = 5e-7, 1e-12  # allowed to one cell
 _LOST_MASS = 3e-6  # allowed to them all
 # A sum of many terms rests on their far tail, so there a cell spans this ratio at most.
 _TAIL_RATIO, _TAIL_MASS = 1.05, 1e-15
-_NEGLIGIBLE = 1e-18
-_LEAST_TERM, _LARGEST_TERM = 1e-300, 1e290
-_HALVINGS = 0.5 ** np.arange(900)
-_RULE, _MIDDLE = lobatto(5, inset=1e-10), 2
+_NEGLIGIBLE = 1e-18  # a lighter cell is dropped
+_LEAST_TERM, _LARGEST_TERM = 1e-300, 1e290  # so that their ratios and sums fit in float64
+_HALVINGS = 0.5 ** np.arange(900)  # toward a pole, almost as near as float64 can come
+_RULE, _MIDDLE = lobatto(5, inset=1e-10), 2  # the nodes of a cell, and the place of its centre
 # Takes the masses at a cell's nodes to the gap between Lobatto's rule and Simpson's.
 _OVER_SIMPSON = 1 - np.array([1, 0, 4, 0, 1]) / 3 / _RULE.weights
 

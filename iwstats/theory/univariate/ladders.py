@@ -10,7 +10,7 @@ import numpy as np
 from iwstats.arrays import Floats
 from iwstats.definitions.domains import Domain
 from iwstats.definitions.problem import UndecidedError
-from iwstats.theory.quadrature import LogDensity, log_integral, log_panels
+from iwstats.theory.quadrature import STATED_ERROR, LogDensity, log_integral, log_panels
 
 DOUBLINGS: Floats = np.ldexp(1.0, np.arange(330))  # the square of the last must fit in float64
 SHORTEST = 4  # rungs, which give two readings of a curvature
@@ -24,11 +24,10 @@ _NEAREST = 2.0**-27
 _UNDERFLOWING, _SUBNORMAL = -650, 45
 # Second differences of a log density along a ladder. They are 0 for a power law.
 _STRAIGHT, _NEARLY_STRAIGHT = 1e-9, 1e-3
-_STEADY = 0.2
+_STEADY = 0.2  # the share by which the factor between true bends may change in one rung
 _STRETCHES = 2 ** (np.arange(8) / 8)  # move the rungs to other places within one doubling
-_LOG_NEGLIGIBLE = -40
+_LOG_NEGLIGIBLE = -40  # a part with this log share does not change a float64 sum
 _LOG_NOTHING = -1e4  # an integral this small rounds to zero, whatever its remainder
-_STATED_ERROR = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +150,7 @@ def _with_remainder(total: float, log_f: LogDensity, x: Floats) -> float:
     # Each of the last two ratios gives a sum, and their gap would recur in 1 / fall panels more.
     check, whole = np.logaddexp(total, logs[-1] - np.log(np.expm1(falls)))
     blur = math.ulp(x[-1]) / np.abs(np.diff(x)).min()  # beside an edge, rounding of x opens a gap
-    if not abs(whole - check) < _STATED_ERROR * falls.min() + blur / falls.min():
+    if not abs(whole - check) < STATED_ERROR * falls.min() + blur / falls.min():
         raise UndecidedError(
             "an integral cannot be decided: its mass lies past the densities' range"
         )

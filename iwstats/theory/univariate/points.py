@@ -22,8 +22,8 @@ _UNDER, _OVER = 22.0, 4.0
 # Log weights further than this under the usual one are drawn in, so that they keep their digits.
 # Their order stays, and two of them are almost never near enough for more than that to matter.
 _DEEPEST = 1e7
-_PROBES = lobatto(3, inset=1e-9)
-_LOG_LARGEST_LOSS = 700.0
+_PROBES = lobatto(3, inset=1e-9)  # a panel's ends and middle
+_LOG_LARGEST_LOSS = 700.0  # a larger loss would overflow
 _LOG_NO_MASS = -2000.0  # no loss that fits in float64 makes up for so small a mass
 
 

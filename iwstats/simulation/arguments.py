@@ -1,6 +1,5 @@
-"""The arguments that every kind of run shares, and what counts as an underestimate."""
+"""Validating the arguments that every kind of run shares."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -10,10 +9,8 @@ import numpy as np
 from iwstats import validation
 from iwstats._engine.calling import Estimator
 from iwstats._engine.sampler import MAX_N
-from iwstats.definitions.problem import ShiftProblem
-from iwstats.theory.sums.laws import SAME
 
-MAX_POINTS = 10**13
+MAX_POINTS = 10**13  # in one run, which is hours of work
 MAX_N_TARGET = 10**6
 
 
@@ -46,13 +43,3 @@ def named_estimators(estimators: Any) -> dict[str, Estimator]:
     for name, estimator in pairs:
         estimator.label = f"estimator {name}"
     return dict(pairs)
-
-
-def under(problem: ShiftProblem) -> float:
-    """An estimate under this is an underestimate."""
-    # An estimate can equal the risk exactly, as 0-1 loss does, and rounding must not tip it under.
-    risk = problem.risk()
-    if not math.isfinite(risk):
-        return risk
-    # Where losses of both signs cancel, the rounding is that of their sizes.
-    return risk - SAME * math.exp(problem.terms.target.log_moment(1))
