@@ -1,10 +1,8 @@
 """The folder in which compiled kernels are kept from one process to the next."""
 
 import contextlib
-import functools
 import hashlib
 import os
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -44,22 +42,12 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            found = super().load_overload(signature, context)
+            return super().load_overload(signature, context)
         except Exception:  # unpickling a damaged file can raise anything
-            found = None
             with contextlib.suppress(OSError):
                 self.flush()
-        if found is None:
-            _announce_compiling()
-        return found
+            return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with contextlib.suppress(OSError):
             super().save_overload(signature, compiled)
-
-
-@functools.cache
-def _announce_compiling() -> None:
-    """Once in a process and, like all progress, only on a terminal."""
-    if sys.stderr and sys.stderr.isatty():
-        print("iwstats is compiling its kernels. Later runs will reuse them.", file=sys.stderr)

@@ -1,12 +1,15 @@
-"""The decorators that compile every kernel."""
+"""The decorators that compile every kernel.
 
-import gc
+A kernel is compiled when Python first calls it. The functions that it calls are compiled as parts
+of it, and stay plain Python for any other caller. To compile quickly, kernels avoid what numba
+builds as functions of its own: `min`, `max`, `int` and views of arrays.
+"""
+
 from typing import Any, cast
 
 import numba
-from numba.core import event
 
-from iwstats._kernels import cache, inlining
+from iwstats._kernels import cache, inlining, watching
 from iwstats._kernels.inlining import Function
 from iwstats.arrays import Floats
 
@@ -23,6 +26,7 @@ _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 def _kernel(function: Function, **options: Any) -> Function:
     compiled = numba.njit(function, nogil=True, **_OPTIONS, **options)
+    watching.KERNELS.add(compiled)
     if cache.FOLDER:
         # This is what cache=True does, with numba's own class.
         compiled._cache = cache.KernelCache(function)
@@ -59,20 +63,3 @@ def frozen(x: Floats) -> Floats:
     view = x.view()
     view.setflags(write=False)
     return view
-
-
-class _PauseCollector(event.Listener):  # type: ignore[misc]
-    """Compiling makes so many objects that Python's collector would take a sixth of its time."""
-
-    def on_start(self, compiling: Any) -> None:
-        is_ours = isinstance(compiling.data["dispatcher"]._cache, cache.KernelCache)
-        compiling.data["paused"] = is_ours and gc.isenabled()
-        if compiling.data["paused"]:
-            gc.disable()
-
-    def on_end(self, compiling: Any) -> None:
-        if compiling.data.get("paused"):
-            gc.enable()
-
-
-event.register("numba:compile", _PauseCollector())

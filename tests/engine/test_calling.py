@@ -219,3 +219,18 @@ def test_data_sets_that_leak_into_each_other_are_refused(function):
 def test_randomness_and_rounding_are_no_leak(function):
     """False alarms: 6e-14 for the estimator that is random afresh."""
     assert len(Estimator(function)(BATCH)) == len(BATCH)
+
+
+def test_a_proxy_that_compares_equal_to_one_of_ours_is_still_called():
+    class Doubling:
+        def __eq__(self, other):
+            return other is estimators.weighted
+
+        def __hash__(self):
+            return hash(estimators.weighted)
+
+        def __call__(self, loss, weights):
+            return 2 * estimators.weighted(loss, weights)
+
+    found = Estimator(Doubling())(Sample(LOSS, WEIGHTS))
+    np.testing.assert_allclose(found, 2 * (LOSS * WEIGHTS).mean(1))

@@ -10,6 +10,7 @@ import iwstats
 
 pytestmark = pytest.mark.needs_jit
 
+ROOT = Path(iwstats.__file__).parent.parent
 PROGRAM = """
 import numpy as np
 from iwstats._kernels.moment_terms import _write_terms, moment_terms
@@ -18,30 +19,38 @@ print(round(terms[0, 0], 3), len(_write_terms.stats.cache_hits))
 """
 
 
+def finished(folder, program=PROGRAM, **variables):
+    environment = {**os.environ, "PYTHONPATH": str(folder), "IWSTATS_QUIET": "", **variables}
+    command = [sys.executable, "-B", "-c", program]
+    return subprocess.run(
+        command, cwd=folder, env=environment, text=True, capture_output=True, check=True
+    )
+
+
 def run(folder, **variables):
-    environment = {**os.environ, "PYTHONPATH": str(folder), **variables}
-    command = [sys.executable, "-B", "-c", PROGRAM]
-    return subprocess.check_output(command, cwd=folder, env=environment, text=True).split()
+    """The result, the number of kernels that were loaded, and the number of notices."""
+    done = finished(folder, **variables)
+    return [*done.stdout.split(), done.stderr.count("iwstats is compiling")]
 
 
 def test_the_cache_is_used_but_never_hides_a_change_to_a_callee(tmp_path):
     copy = shutil.copytree(Path(iwstats.__file__).parent, tmp_path / "iwstats")
     cache = str(tmp_path / "cache")
-    assert run(tmp_path, NUMBA_CACHE_DIR=cache) == ["0.25", "0"]
-    assert run(tmp_path, NUMBA_CACHE_DIR=cache) == ["0.25", "1"]
+    assert run(tmp_path, NUMBA_CACHE_DIR=cache) == ["0.25", "0", 1]
+    assert run(tmp_path, NUMBA_CACHE_DIR=cache) == ["0.25", "1", 0]
     callee = copy / "_kernels" / "elementary.py"
     callee.write_text(callee.read_text().replace("return _exp_small(r) *", "return 1.0  #"))
-    assert run(tmp_path, NUMBA_CACHE_DIR=cache) == ["1.0", "0"]
+    assert run(tmp_path, NUMBA_CACHE_DIR=cache) == ["1.0", "0", 1]
 
 
 @pytest.mark.parametrize(("pattern", "kept"), [("*.nbi", 0), ("*.nbc", 100)])
 def test_a_damaged_cache_is_compiled_again(tmp_path, pattern, kept):
     cache = str(tmp_path / "cache")
-    run(Path(iwstats.__file__).parent.parent, NUMBA_CACHE_DIR=cache)
+    run(ROOT, NUMBA_CACHE_DIR=cache)
     (damaged,) = tmp_path.rglob(pattern)
     damaged.write_bytes(damaged.read_bytes()[:kept])
-    for hits in "01":
-        assert run(Path(iwstats.__file__).parent.parent, NUMBA_CACHE_DIR=cache) == ["0.25", hits]
+    assert run(ROOT, NUMBA_CACHE_DIR=cache) == ["0.25", "0", 1]
+    assert run(ROOT, NUMBA_CACHE_DIR=cache) == ["0.25", "1", 0]
 
 
 def test_kernels_run_on_a_read_only_install_with_no_home(tmp_path):
@@ -51,5 +60,30 @@ def test_kernels_run_on_a_read_only_install_with_no_home(tmp_path):
     for blocked in (copy / "_kernels" / "__pycache__", tmp_path / "home"):
         blocked.touch()
     before, home = set(tmp_path.rglob("*")), str(tmp_path / "home")
-    assert run(tmp_path, HOME=home, XDG_CACHE_HOME=home, NUMBA_CACHE_DIR="") == ["0.25", "0"]
+    assert run(tmp_path, HOME=home, XDG_CACHE_HOME=home, NUMBA_CACHE_DIR="") == ["0.25", "0", 1]
     assert set(tmp_path.rglob("*")) == before
+
+
+TWO_KERNELS = """
+import numpy as np
+from iwstats._kernels import alias, cells
+alias.alias_table(np.ones(2))
+cells.row_sums(np.ones(2), 2, np.empty(1))
+"""
+
+
+@pytest.mark.parametrize(
+    ("program", "quiet", "notices"),
+    [
+        (TWO_KERNELS, "", 1),
+        (TWO_KERNELS, "1", 0),
+        ("import sys; sys.stderr = None" + TWO_KERNELS, "", 0),
+        ("import numba, iwstats._kernels.jit; numba.njit(lambda: 0)()", "", 0),
+    ],
+    ids=["two kernels", "quiet", "no standard error", "a user's function"],
+)
+def test_the_notice_comes_at_most_once_and_never_on_standard_output(
+    tmp_path, program, quiet, notices
+):
+    done = finished(ROOT, program, NUMBA_CACHE_DIR=str(tmp_path), IWSTATS_QUIET=quiet)
+    assert (done.stdout, len(done.stderr.splitlines())) == ("", notices)
