@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import click
@@ -12,24 +11,17 @@ from hypothesis import HealthCheck, Phase, given, settings
 from iwstats import estimators, testing
 from iwstats.cli import options, output, running
 from iwstats.definitions.problem import ShiftProblem
+from iwstats.testing.battery import STATISTICAL
 from iwstats.testing.strategies import problems, sample_sizes
-
-# The battery's tolerances.
-CHECKS = {
-    "mean": partial(testing.check_unbiased, rtol=0.02),
-    "variance": partial(testing.check_variance, rtol=0.1),
-    "skewness": partial(testing.check_skewness, rtol=0.3),
-    "distribution": partial(testing.check_distribution, atol=0.04),
-}
 
 
 def verdicts(
     problem: ShiftProblem, n: int, budget: Callable[..., Any]
 ) -> dict[str, testing.Verdict]:
-    """The plain estimator's verdict in each statistical check."""
+    """The plain estimator's verdict in each statistical check of the battery."""
     return {
         name: check(estimators.weighted, problem, n, **budget(problem, n, name))
-        for name, check in CHECKS.items()
+        for name, check in STATISTICAL.items()
     }
 
 
@@ -39,7 +31,7 @@ def verdicts(
 @options.seed_option
 def command(count: int, finite_moments: int, seed: int) -> None:
     """Count the outcomes, and show each problem's first doubtful verdict on standard error."""
-    budget = testing.Budget(1e-4, len(CHECKS) * count, rng=seed)
+    budget = testing.Budget(1e-4, len(STATISTICAL) * count, rng=seed)
     outcomes: Counter[tuple[str, str]] = Counter()
     unsettled = []
 
@@ -63,7 +55,7 @@ def command(count: int, finite_moments: int, seed: int) -> None:
     for verdict in unsettled:
         click.echo(verdict, err=True)
     words = ("pass", "undefined", "inconclusive", "fail")
-    rows = [(name, *(outcomes[name, word] for word in words)) for name in CHECKS]
+    rows = [(name, *(outcomes[name, word] for word in words)) for name in STATISTICAL]
     click.echo(output.table([("check", *words), *rows], "github"))
     click.echo(f"{len(unsettled)} of {count:,} problems had a check that failed or did not settle.")
 

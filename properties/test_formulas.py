@@ -198,11 +198,12 @@ def test_the_self_normalized_formulas_hold_and_no_others(budget, moment, check, 
 @EACH_MOMENT
 @pytest.mark.monte_carlo
 def test_the_self_normalized_formulas_hold_over_random_domains(budget, moment, check, error):
-    # Boosting moves about one row, so it cannot settle a moment that rests on whole rare data sets.
+    # Boosting moves about one row and aims at the plain estimator's moments, so some are out of
+    # its reach. docs/methods/checks.md has the measured shares.
     unsettled = []
     for problem, n in independent(st.tuples(ONE_DIMENSION, SKEW_SIZES), 10):
         outcomes = self_normalized_outcomes(moment, check, error, problem, n, budget)
         assert "fail" not in outcomes[:1], (problem, n)
         assert "pass" not in outcomes[1:], (problem, n)
         unsettled.append("inconclusive" in outcomes)
-    assert_seldom(unsettled)
+    assert_seldom(unsettled, share=0.05)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from iwstats.cli.options import problem_options, whole_number
+from iwstats.cli.options import count_option, problem_options, whole_number
 
 # Those of the paper's experiments.
 SIZES = (2, 4, 8, 16, 32, 64)
@@ -34,13 +34,8 @@ _sizes_option = click.option(
     metavar="LIST",
     help="The sizes of a data set.",
 )
-_repetitions_option = click.option(
-    "--repetitions",
-    type=whole_number,
-    default=REPETITIONS,
-    show_default=True,
-    metavar="COUNT",
-    help="Data sets of each size.",
+_repetitions_option = count_option(
+    "--repetitions", default=REPETITIONS, text="Data sets of each size."
 )
 
 

@@ -27,16 +27,12 @@ def loaded(*names: str) -> Iterator[list[Function]]:
     with prints_diverted(), fresh_imports() as neighbours:
         folders = {name: _folders(name) for name in names if name not in OURS}
         take_turns = len(set(folders.values())) > 1
-        functions = []
-        for name in names:
-            if name in OURS:
-                functions.append(OURS[name].function)
-                continue
-            neighbours.switch(folders[name])
-            function = _load(name)
-            functions.append(neighbours.bind(function) if take_turns else function)
+        functions = {name: record.function for name, record in OURS.items()}
+        for name, own in folders.items():
+            neighbours.switch(own)
+            functions[name] = neighbours.bind(_load(name)) if take_turns else _load(name)
         try:
-            yield functions
+            yield [functions[name] for name in names]
         except SystemExit as error:
             raise ValueError(f"the estimator called exit({error.code!r})") from None
 

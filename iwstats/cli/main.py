@@ -15,25 +15,27 @@ from iwstats.cli.commands.theory import theory
 from iwstats.cli.running import run
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[
+        audit,
+        baseline,
+        bench,
+        check,
+        claims,
+        compare,
+        diagnose,
+        reproduce,
+        simulate,
+        theory,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="iwstats")
 def iwstats() -> None:
     """Verify importance-weighted risk estimators.
 
     Exit status: 0 success, 1 a check did not pass, 2 bad input.
     """
-
-
-iwstats.add_command(reproduce)
-iwstats.add_command(claims)
-iwstats.add_command(theory)
-iwstats.add_command(simulate)
-iwstats.add_command(audit)
-iwstats.add_command(check)
-iwstats.add_command(baseline)
-iwstats.add_command(compare)
-iwstats.add_command(bench)
-iwstats.add_command(diagnose)
 
 
 def main() -> None:

@@ -15,18 +15,26 @@ from iwstats.files import figure_format
 if TYPE_CHECKING:
     from iwstats.definitions.problem import ShiftProblem
 
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print strict JSON.")
 seed_option = click.option(
     "--seed", type=click.IntRange(0), default=0, show_default=True, help="The random seed."
 )
 workers_option = click.option(
-    "--workers", type=int, default=2, show_default=True, help="Threads to run on."
+    "--workers", type=int, default=2, show_default=True, help="Cores to run on."
 )
 dtype_option = click.option(
     "--dtype",
     type=click.Choice(["float64", "float32"]),
     help="The type that the estimator computes in; float32 holds it to that range and precision."
     "  [default: float64]",
+)
+array_dtype_option = click.option(
+    "--dtype",
+    type=click.Choice(["float64", "float32"]),
+    help="The type of the arrays that an estimator gets, and the precision to hold it to.  "
+    "[default: float64 arrays, and the precision that its results show]",
 )
 decimal_option = click.option(
     "--decimal", type=click.Choice([".", ","]), help="The file's decimal mark, if in doubt."
@@ -41,21 +49,18 @@ def whole_number(text: str) -> int:
     raise ValueError(f"{text} is not a whole number")
 
 
-size_option = click.option(
-    "-n",
-    "--n",
-    type=whole_number,
-    default=8,
-    show_default=True,
-    metavar="COUNT",
-    help="Rows in a data set.",
-)
-n_target_option = click.option(
+def count_option(*names: str, text: str, **more: Any) -> Decorator:
+    """An option that takes a `whole_number`."""
+    return click.option(
+        *names, type=whole_number, metavar="COUNT", show_default=True, help=text, **more
+    )
+
+
+size_option = count_option("-n", "--n", default=8, text="Rows in a data set.")
+n_target_option = count_option(
     "--n-target",
-    type=whole_number,
-    metavar="COUNT",
-    help="Unlabelled target rows in a data set, for an estimator that takes x_target."
-    "  [default: 100]",
+    default=100,
+    text="Unlabelled target rows in a data set, for an estimator that takes x_target.",
 )
 
 
@@ -79,16 +84,10 @@ plot_option = click.option(
 class InputFile(click.File):
     """An option's type, for a file to read or - for standard input."""
 
-    def __init__(self) -> None:
-        super().__init__("rb")
-
     def convert(self, value: Any, param: Any, ctx: Any) -> Any:
         if value == "-" and sys.stdin is None:
             self.fail("standard input is closed", param, ctx)
         return super().convert(value, param, ctx)
-
-
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
 def _option(name: str, metavar: str, text: str, **more: Any) -> dict[str, Decorator]:
@@ -113,7 +112,7 @@ _POPULATION_OPTIONS = {
         "population",
         "FILE",
         "A table of rows as the problem, instead. --loss then names a column.",
-        type=InputFile(),
+        type=InputFile("rb"),
     ),
     **_option("selection", "COLUMN", "Its chances of selection.  [default: selection]"),
     **_option("x", "COLUMN", "An input; may be repeated.  [default: x, x1, x_*]", multiple=True),
@@ -162,10 +161,10 @@ def _problem(given: dict[str, Any]) -> "ShiftProblem":
 
 
 def _population(file: BinaryIO, columns: dict[str, Any]) -> "ShiftProblem":
-    from iwstats.reading.population import PopulationColumns, read_population
+    from iwstats.reading.population import read_population
     from iwstats.reading.table import errors_in
 
     with errors_in(file.name):
-        population, notes = read_population(file, PopulationColumns(**columns))
+        population, notes = read_population(file, **columns)
     print_notes(notes)
     return population

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NoReturn
 
-import numpy as np
 import pandas as pd
 
 from iwstats.reading import numerals
@@ -57,7 +56,10 @@ class Features:
             columns = [Role("--feature", name).column(table.names) for name in names]
             return zip(names, read(columns) if columns else [], strict=True)
 
-        found = {name: _finite(values) for name, values in of_kind("number", table.numbers)}
+        found = {
+            name: numerals.finite(values, "a feature")
+            for name, values in of_kind("number", table.numbers)
+        }
         found |= {name: as_labels(cells) for name, cells in of_kind("category", table.texts)}
         found |= {name: _as_dates(cells) for name, cells in of_kind("date", table.texts)}
         return pd.DataFrame({name: found[name] for name in self.kinds})
@@ -74,11 +76,6 @@ def as_labels(cells: pd.Series) -> pd.Series:
     numerals.refuse_empty(cells)
     labels = cells.str.normalize("NFKC").str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
     return labels.astype("category")
-
-
-def _finite(values: pd.Series) -> pd.Series:
-    numerals.refuse(values, ~np.isfinite(values), "a feature must be finite, not {}")
-    return values
 
 
 def _as_dates(cells: pd.Series) -> pd.Series:

@@ -4,11 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from iwstats.reading.columns import Role, alike, listed, words
-from iwstats.reading.numerals import refuse
+from iwstats.reading.numerals import finite, refuse
 
 _ANY_LOSS = re.compile(r"loss_.*|loss\d+|.*_loss|logloss")
 _KNOWN_LOSSES = (
@@ -61,7 +60,7 @@ class UsualLosses(Role):
 
 
 def checked_loss(loss: pd.Series, bounds: tuple[float, float] | None = None) -> pd.Series:
-    refuse(loss, ~np.isfinite(loss), "a loss must be finite, not {}")
+    finite(loss, "a loss")
     # Bounds in the wrong order are the option's fault, and `diagnose` says so.
     if bounds and bounds[0] < bounds[1]:
         refuse(loss, ~loss.between(*bounds), "a loss must lie within --bounds, not {}")

@@ -5,6 +5,7 @@ The functions take columns of text. Each is named, and indexed by its lines in t
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 _OTHER = {".": ",", ",": "."}
@@ -13,7 +14,7 @@ _GROUPING = "'’ \u00a0\u2009\u202f"
 _SHOWN_CHARACTERS = 40
 
 
-def place(column: pd.Series, line: int) -> str:
+def _place(column: pd.Series, line: int) -> str:
     """Where a cell is, for an error message."""
     return f"{column.index.name} {line}, column {column.name!r}"
 
@@ -26,6 +27,12 @@ def refuse(column: pd.Series, wrong: pd.Series, complaint: str) -> None:
 
 def refuse_empty(cells: pd.Series) -> None:
     refuse(cells, cells == "", "the cell is empty: fill it in or delete the row")
+
+
+def finite(values: pd.Series, what: str) -> pd.Series:
+    """The numbers, which must all be finite."""
+    refuse(values, ~np.isfinite(values), f"{what} must be finite, not {{}}")
+    return values
 
 
 def is_numeral(cells: pd.Series) -> pd.Series:
@@ -62,7 +69,7 @@ def _refuse_the_other_mark(cells: pd.Series, mark: str, columns: Sequence[pd.Ser
     if (wrong := ~_fits(cells, mark)).any():
         proof = next(each[found] for each in columns if (found := _proves(each, mark)).any())
         here = _describe(cells, wrong, "{!r}")
-        there = f"{place(proof, proof.index[0])}: {proof.iloc[0]!r}"
+        there = f"{_place(proof, proof.index[0])}: {proof.iloc[0]!r}"
         raise ValueError(f"{here} has another decimal mark than {there}: use one")
     # Among 0.5 and 0.25, the cell 1,234 may be thousands, or a fraction pasted from elsewhere.
     doubtful = cells.str.contains(_OTHER[mark], regex=False) & _fits(cells, _OTHER[mark])
@@ -90,4 +97,4 @@ def _describe(column: pd.Series, wrong: pd.Series, complaint: str) -> str:
     line = wrong.idxmax()
     cell = column.loc[line]
     shown = cell[:_SHOWN_CHARACTERS] if isinstance(cell, str) else cell
-    return f"{place(column, line)}: {complaint.format(shown)}"
+    return f"{_place(column, line)}: {complaint.format(shown)}"

@@ -3,62 +3,54 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import BinaryIO
 
 import numpy as np
-import pandas as pd
 
 from iwstats.problems.population import Population
 from iwstats.reading.columns import Role, words
 from iwstats.reading.features import named_features
 from iwstats.reading.losses import UsualLosses, checked_loss
-from iwstats.reading.numerals import refuse
+from iwstats.reading.numerals import finite, refuse
 from iwstats.reading.table import Table, read_table
 
 _USUAL_X = re.compile(r"x|x\d+|x_.+")
 
 
-@dataclass(frozen=True)
-class PopulationColumns:
-    """The names that the user gave. Columns left unnamed are found by their usual names."""
+def read_population(
+    stream: BinaryIO,
+    loss: str | None = None,
+    selection: str | None = None,
+    x: Sequence[str] = (),
+    y: str | None = None,
+    decimal: str | None = None,
+) -> tuple[Population, list[str]]:
+    """The population in a file, and notes on the lines that are not rows.
 
-    loss: str | None = None
-    selection: str | None = None
-    x: Sequence[str] = ()
-    y: str | None = None
-    decimal: str | None = None
-
-
-def read_population(stream: BinaryIO, given: PopulationColumns) -> tuple[Population, list[str]]:
-    """The population in a file, and notes on the lines that are not rows."""
+    Columns that are not named here are found by their usual names.
+    """
     roles = [
-        UsualLosses() if given.loss is None else Role("--loss", given.loss),
-        Role("--selection", given.selection, usual=("selection", "propensity")),
+        UsualLosses() if loss is None else Role("--loss", loss),
+        Role("--selection", selection, usual=("selection", "propensity")),
     ]
-    table = read_table(stream, roles, given.decimal)
+    table = read_table(stream, roles, decimal)
     columns = [role.column(table.names) for role in roles]
-    loss, selection = table.numbers(columns)
-    _refuse_infinite(selection)
+    losses, chances = table.numbers(columns)
+    finite(chances, "a selection")
     # Beside the largest, a selection under this rounds to a probability of 0.
-    least = np.finfo(float).tiny * len(selection) * max(selection.max(), 0)
-    refuse(selection, selection <= least, "this row can never be selected, as its selection is {}")
-    label, notes = Role("--y", given.y, usual=("y",)), list(table.notes)
-    x = y = None
-    if given.y is not None or label.candidates(table.names):
-        with _optional("y", notes, is_named=given.y is not None):
+    least = np.finfo(float).tiny * len(chances) * max(chances.max(), 0)
+    refuse(chances, chances <= least, "this row can never be selected, as its selection is {}")
+    label, notes = Role("--y", y, usual=("y",)), list(table.notes)
+    inputs = labels = None
+    if y is not None or label.candidates(table.names):
+        with _optional("y", notes, is_named=y is not None):
             columns.append(label.column(table.names))
             # Beside the other numbers, which may be what shows the decimal mark.
-            y = _refuse_infinite(table.numbers(columns)[-1])
-    if inputs := given.x or _usual_inputs(table, taken=columns):
-        with _optional("x", notes, is_named=bool(given.x)):
-            x = named_features(table, inputs).read(table)
-    return Population(checked_loss(loss), selection, x, y), notes
-
-
-def _refuse_infinite(values: pd.Series) -> pd.Series:
-    refuse(values, ~np.isfinite(values), "the number must be finite, not {}")
-    return values
+            labels = finite(table.numbers(columns)[-1], "a label")
+    if names := x or _usual_inputs(table, taken=columns):
+        with _optional("x", notes, is_named=bool(x)):
+            inputs = named_features(table, names).read(table)
+    return Population(checked_loss(losses), chances, inputs, labels), notes
 
 
 @contextmanager

@@ -86,11 +86,12 @@ def _read_labelled(table: Table, wanted: Wanted, has_weights: bool) -> Validatio
     groups = None
     if group_columns := _group_columns(table, wanted):
         groups = as_labels(*table.texts(group_columns))
-    found = ValidationSet(losses, groups, table.notes)
     if not has_weights:
-        return found
+        return ValidationSet(losses, groups, table.notes)
     weights = wanted.weight.weights(numbers[-1])
-    return replace(found, weights=weights, log=wanted.weight.is_log(weights.name))
+    return ValidationSet(
+        losses, groups, table.notes, weights, log=wanted.weight.is_log(weights.name)
+    )
 
 
 def _with_target_weights(found: ValidationSet, target: BinaryIO, wanted: Wanted) -> ValidationSet:

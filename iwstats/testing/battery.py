@@ -24,14 +24,14 @@ from iwstats.text_tables import table
 
 # Wider than the checks' own defaults, since the cost goes as 1 / tolerance². Equivalence is
 # cheap, and sees the small faults that these let through.
-_STATISTICAL: dict[str, Callable[..., Verdict]] = {
+STATISTICAL: dict[str, Callable[..., Verdict]] = {
     "mean": partial(check_unbiased, rtol=0.02),
     "variance": partial(check_variance, rtol=0.1),
     "skewness": partial(check_skewness, rtol=0.3),
     "distribution": partial(check_distribution, atol=0.04),
 }
 _EQUIVALENCE = "equivalence"
-_CHECKS = (*_STATISTICAL, _EQUIVALENCE)
+_CHECKS = (*STATISTICAL, _EQUIVALENCE)
 _LEAST_RTOL = 1e-5  # of equivalence, which leaves room for a guard in a denominator
 # Equivalence finds a fault on this share of the data sets. From n = 100 on, the share grows with
 # n, so that each search reads about as many rows.
@@ -134,7 +134,7 @@ def check_battery(
     if max_repetitions is None and Estimator(estimator).is_slow:
         max_repetitions = _MOST_SLOW_REPETITIONS
     equals_plain = partial(_equals_plain, precision=as_precision(dtype))
-    checks: dict[str, Callable[..., Verdict]] = {**_STATISTICAL, _EQUIVALENCE: equals_plain}
+    checks: dict[str, Callable[..., Verdict]] = {**STATISTICAL, _EQUIVALENCE: equals_plain}
     shared = {
         "n_target": n_target,
         "max_repetitions": max_repetitions,

@@ -134,12 +134,10 @@ def _both_ways(judge: Judge, alone: Behaviour, probe: Probe) -> Behaviour:
     """The behaviour alone, unless a batch of this one data set gives another."""
     (estimator,) = judge.estimators
     batched = _behaviour(estimator, probe)
-    if alone.fault and batched.fault:
+    if batched.fault:
         return batched
     if alone.fault:
         return Behaviour(batched.estimate, f"{alone.fault} when called with one data set")
-    if batched.fault:
-        return batched
     return alone._replace(fault=_OTHERWISE) if judge.changed(alone, batched, probe) else batched
 
 

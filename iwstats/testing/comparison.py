@@ -1,9 +1,9 @@
 """Whether an estimator's behaviour has changed, on which inputs and by how much."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from iwstats import validation
@@ -29,11 +29,10 @@ Side = Estimator | Baseline
 
 STEPS = 3  # the probes, the search and the effect
 # A change that touches this share of the searched data sets escapes with probability 1e-6.
-_SHARE = 1e-3
+_SEARCHES: Sequence[dict[str, Any]] = ({"share": 1e-3},)
 # Estimators that see the data may fit a model to each data set, so they get fewer. No probe can
 # serve them, so they are also searched past the usual minibatches.
-_SHARE_WITH_NEEDS = 1e-2
-_LONG_N, _LONG_SHARE = 1031, 0.5
+_SEARCHES_WITH_NEEDS: Sequence[dict[str, Any]] = ({"share": 1e-2}, {"share": 0.5, "n": 1031})
 
 
 @dataclass(frozen=True, repr=False)
@@ -112,12 +111,12 @@ def compare(
     ('fail', True)
     """
     sides = _resolve("old", old), _resolve("new", new)
-    setting = _Setting(
-        problem=Problem.paper() if problem is None else as_problem(problem),
-        n=validation.count("n", n, most=MAX_N),
-        n_target=as_n_target(n_target),
-        seed=int(as_generator(rng).integers(2**63)),
-    )
+    sampling = {
+        "problem": Problem.paper() if problem is None else as_problem(problem),
+        "n": validation.count("n", n, most=MAX_N),
+        "n_target": as_n_target(n_target),
+        "rng": int(as_generator(rng).integers(2**63)),
+    }
     versions = _Versions(*sides, _rounding(sides, rtol, dtype))
     with ignoring_warnings():
         found = versions.on_probes()
@@ -125,19 +124,9 @@ def compare(
         if len(versions.live) < 2:
             return found
         if not found.changes:
-            found = _searched(found, versions, setting)
+            found = _searched(found, versions, sampling)
         progress(1)
-        return _with_effect(found, versions, setting) if found.changes else found
-
-
-@dataclass(frozen=True)
-class _Setting:
-    """Where two estimators are sampled."""
-
-    problem: ShiftProblem
-    n: int
-    n_target: int
-    seed: int
+        return _with_effect(found, versions, sampling) if found.changes else found
 
 
 def _resolve(name: str, version: Version) -> Side:
@@ -174,8 +163,13 @@ class _Versions:
             return Comparison("inconclusive", "no probe can supply x, y or x_target")
         probes = self._probes()
         changes = self.changes(probes)
-        outcome = Comparison("fail" if changes else "pass", summary(changes, len(probes)))
-        return replace(outcome, probes=len(probes), changes=changes, notes=self._notes(changes))
+        return Comparison(
+            "fail" if changes else "pass",
+            summary(changes, len(probes)),
+            probes=len(probes),
+            changes=changes,
+            notes=self._notes(changes),
+        )
 
     def changes(self, probes: Sequence[Probe]) -> tuple[Change, ...]:
         before, after = (self._behaviours(side, probes) for side in self.sides)
@@ -183,10 +177,9 @@ class _Versions:
             raise ValueError(
                 f"neither old nor new gives an estimate on any data set: new {after[0]}"
             )
-        noise = dict.fromkeys(probes, 0.0)
+        noise = Counter[Probe]()
         for baseline in self.stored:
-            for probe, stored in zip(baseline.probes, baseline.noise, strict=True):
-                noise[probe] = noise.get(probe, 0.0) + stored
+            noise.update(dict(zip(baseline.probes, baseline.noise, strict=True)))
         judge = Judge(self.rounding, self.live)
         pairs = map(Change, probes, before, after)
         return tuple(c for c in pairs if judge.changed(c.old, c.new, c.probe, noise[c.probe]))
@@ -224,25 +217,13 @@ class _Versions:
         return tuple(notes)
 
 
-def _searched(found: Comparison, versions: _Versions, setting: _Setting) -> Comparison:
+def _searched(found: Comparison, versions: _Versions, sampling: dict[str, Any]) -> Comparison:
     """The comparison after a search among tail-boosted data sets."""
     old, new = (estimator.function for estimator in versions.live)
-    search = partial(
-        check_equivalent,
-        new,
-        old,
-        setting.problem,
-        rtol=versions.rounding.rtol,
-        dtype=versions.rounding.precision.name,
-        n_target=setting.n_target,
-        rng=setting.seed,
-        workers=1,
-    )
-    plan = [(setting.n, _SHARE)]
-    if versions.have_needs:
-        plan = [(setting.n, _SHARE_WITH_NEEDS), (_LONG_N, _LONG_SHARE)]
-    for n, share in plan:
-        verdict = search(n, share=share)
+    rounding = versions.rounding
+    options = dict(sampling, rtol=rounding.rtol, dtype=rounding.precision.name, workers=1)
+    for search in _SEARCHES_WITH_NEEDS if versions.have_needs else _SEARCHES:
+        verdict = check_equivalent(new, old, **options | search)
         found = replace(found, repetitions=found.repetitions + verdict.repetitions)
         if verdict.outcome != "pass":
             return _stopped(found, versions, verdict)
@@ -262,13 +243,10 @@ def _stopped(found: Comparison, versions: _Versions, search: Verdict) -> Compari
     return replace(found, notes=(*found.notes, note))
 
 
-def _with_effect(found: Comparison, versions: _Versions, setting: _Setting) -> Comparison:
+def _with_effect(found: Comparison, versions: _Versions, sampling: dict[str, Any]) -> Comparison:
     old, new = versions.live
     try:
-        effect = measure_effect(
-            old, new, setting.problem, setting.n, setting.n_target, setting.seed
-        )
+        return replace(found, effect=measure_effect(old, new, **sampling))
     except (EstimatorError, OutOfReach) as error:
         note = f"The effect on the mean and variance is unknown: {error}."
         return replace(found, notes=(*found.notes, note))
-    return replace(found, effect=effect)

@@ -50,7 +50,7 @@ class Effect:
 
 
 def measure_effect(
-    old: Estimator, new: Estimator, problem: ShiftProblem, n: int, n_target: int, seed: int
+    old: Estimator, new: Estimator, problem: ShiftProblem, n: int, n_target: int, rng: int
 ) -> Effect:
     """Leaves out a moment that either estimator lacks."""
     rows = n + (n_target if "x_target" in old.needs | new.needs else 0)
@@ -58,7 +58,7 @@ def measure_effect(
     if old.is_slow or new.is_slow:
         count = min(count, _MOST_SLOW_WITH_NEEDS if old.needs or new.needs else _MOST_SLOW)
     run = partial(
-        simulate, n_target=n_target, rng=seed, workers=1, sampler="tail_boosted", keep=True
+        simulate, n_target=n_target, rng=rng, workers=1, sampler="tail_boosted", keep=True
     )
     before, after = (run(problem, n, count, each.function) for each in (old, new))
     shifts = []

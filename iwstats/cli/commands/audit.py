@@ -10,13 +10,6 @@ from iwstats.cli.loading import loaded
 from iwstats.cli.output import to_json
 from iwstats.cli.running import progress
 
-dtype_option = click.option(
-    "--dtype",
-    type=click.Choice(["float64", "float32"]),
-    help="The type of the arrays that an estimator gets, and the precision to hold it to.  "
-    "[default: float64 arrays, and the precision that its results show]",
-)
-
 
 @click.command()
 @click.argument("estimator")
@@ -31,7 +24,7 @@ dtype_option = click.option(
     type=click.Choice(["real", "non_negative", "moderate", "unit", "zero_one"]),
     help="The losses to test it on.  [default: the widest that it is meant for]",
 )
-@dtype_option
+@options.array_dtype_option
 @options.n_target_option
 @click.option(
     "--false-alarm",

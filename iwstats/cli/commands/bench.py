@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from iwstats.cli import options
-from iwstats.cli.commands.audit import dtype_option
 from iwstats.cli.loading import loaded
 from iwstats.cli.output import to_json
 from iwstats.cli.running import progress
@@ -33,7 +32,7 @@ def _shape(text: str) -> tuple[int, int]:
     metavar="SETSxROWS",
     help="Data sets by rows, such as 1000x64; may be repeated.  [default: small and large]",
 )
-@dtype_option
+@options.array_dtype_option
 @options.seed_option
 @options.json_option
 def bench(

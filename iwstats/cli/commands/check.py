@@ -17,14 +17,12 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("estimator")
-@click.option(
+@options.count_option(
     "-n",
     "--n",
     "sizes",
-    type=options.whole_number,
     multiple=True,
-    metavar="COUNT",
-    help="Rows in a data set; may be repeated.  [default: a range]",
+    text="Rows in a data set; may be repeated.  [default: a range]",
 )
 @click.option(
     "--false-alarm",
@@ -38,11 +36,8 @@ if TYPE_CHECKING:
     show_default=True,
     help="The most probability that a check passes one that is off by its tolerance.",
 )
-@click.option(
-    "--max-repetitions",
-    type=options.whole_number,
-    metavar="COUNT",
-    help="Data sets to spend on a check before it is inconclusive.",
+@options.count_option(
+    "--max-repetitions", text="Data sets to spend on a check before it is inconclusive."
 )
 @options.dtype_option
 @options.n_target_option

@@ -26,7 +26,7 @@ def _column_option(*names: str, text: str, multiple: bool = False) -> options.De
 
 
 @click.command()
-@click.argument("file", type=options.InputFile())
+@click.argument("file", type=options.InputFile("rb"))
 @_column_option(
     "--loss",
     "losses",
@@ -38,7 +38,7 @@ def _column_option(*names: str, text: str, multiple: bool = False) -> options.De
 @_column_option("--propensity", text="A column of chances p of selection; the weight is 1/p.")
 @click.option(
     "--target",
-    type=options.InputFile(),
+    type=options.InputFile("rb"),
     metavar="FILE",
     help="Unlabelled target rows. The weights are estimated from the features of both files, "
     "unless you name a weight column that both have.",

@@ -21,7 +21,7 @@ from iwstats.cli.running import progress
 )
 @figure_options.setting_options
 @options.seed_option
-@click.option("--workers", type=int, default=2, show_default=True, help="Cores to run on.")
+@options.workers_option
 @options.json_option
 def reproduce(out: Path, everything: bool, as_json: bool, **given: Any) -> None:
     """Write the paper's figures, our studies and a report.

@@ -1,6 +1,7 @@
 """`iwstats theory`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -47,28 +48,27 @@ def theory(problem: "ShiftProblem", n: int, rtol: float, confidence: float, as_j
     validation.number("--confidence", confidence)
     reasons: dict[str, str] = {}
 
-    def attempt(name: str, formula: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    def attempt(name: str, formula: Callable[..., Any]) -> Any:
         try:
-            return formula(problem, *arguments, **options)
+            return formula(problem)
         except ValueError as error:
             reasons[name] = str(error)
             return None
 
-    figures, rows = {}, []
-
-    def add(label: str, formula: Callable[..., Any], *arguments: Any) -> None:
-        figures[formula.__name__] = found = attempt(formula.__name__, formula, *arguments)
-        rows.append((label, _shown(found)))
-
-    add("target risk", theory.target_risk)
-    add("tail index", theory.tail_index)
-    add("Renyi divergence of order 2", theory.renyi_divergence, 2)
-    add(f"underestimation probability at n = {n:,}", theory.underestimation_probability, n)
     goal = f"an error under {100 * rtol:g}% with probability {confidence:g}"
-    add(f"n for {goal}", theory.required_sample_size, rtol, confidence)
+    formulas: dict[str, partial[Any]] = {
+        "target risk": partial(theory.target_risk),
+        "tail index": partial(theory.tail_index),
+        "Renyi divergence of order 2": partial(theory.renyi_divergence, order=2),
+        f"underestimation probability at n = {n:,}": partial(
+            theory.underestimation_probability, n=n
+        ),
+        f"n for {goal}": partial(theory.required_sample_size, rtol=rtol, confidence=confidence),
+    }
+    figures = {each.func.__name__: attempt(each.func.__name__, each) for each in formulas.values()}
     moments = {}
     for name in ESTIMATORS:
-        found = attempt(name, theory.moments, n, estimator=name)
+        found = attempt(name, partial(theory.moments, n=n, estimator=name))
         moments[name] = {moment: getattr(found, moment, None) for moment in _MOMENTS}
 
     if as_json:
@@ -79,7 +79,7 @@ def theory(problem: "ShiftProblem", n: int, rtol: float, confidence: float, as_j
     moment_rows = [(name, *map(_shown, values.values())) for name, values in moments.items()]
     parts = [
         repr(problem),
-        table(rows),
+        table(zip(formulas, map(_shown, figures.values()), strict=True)),
         table([(f"estimator at n = {n:,}", *_MOMENTS), *moment_rows]),
         "\n".join(f"{name.replace('_', ' ')}: {reason}" for name, reason in reasons.items()),
     ]

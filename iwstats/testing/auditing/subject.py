@@ -4,7 +4,7 @@ import math
 import time
 import timeit
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -82,6 +82,7 @@ class Subject:
         self.notes: list[str] = []
         self._typical_n = _TYPICAL_N_WITH_X if self.needs else TYPICAL_N
         self._route, self.least_n = self.estimator.one_at_a_time(), 1
+        self._draw = cache(self._new_data_set)
         start = time.perf_counter()
         # One that sees the inputs gets its losses from a problem, so it needs no domain.
         is_known = domain or self.needs
@@ -149,7 +150,7 @@ class Subject:
         agree = all(self.agree(each.data, each.estimate, other) for each, other in pairs)
         return self.estimator if agree else self._route
 
-    def _draw(self, kind: Kind, n: int) -> Sample:
+    def _new_data_set(self, kind: Kind, n: int) -> Sample:
         # A stream for each data set, so that leaving some out does not change the others.
         random = np.random.default_rng([self.seed, KINDS.index(kind), n])
         if self.needs:
