@@ -221,9 +221,9 @@ def _searched(found: Comparison, versions: _Versions, sampling: dict[str, Any]) 
     """The comparison after a search among tail-boosted data sets."""
     old, new = (estimator.function for estimator in versions.live)
     rounding = versions.rounding
-    options = dict(sampling, rtol=rounding.rtol, dtype=rounding.precision.name, workers=1)
+    options: dict[str, Any] = {"rtol": rounding.rtol, "dtype": rounding.precision.name}
     for search in _SEARCHES_WITH_NEEDS if versions.have_needs else _SEARCHES:
-        verdict = check_equivalent(new, old, **options | search)
+        verdict = check_equivalent(new, old, workers=1, **sampling | options | search)
         found = replace(found, repetitions=found.repetitions + verdict.repetitions)
         if verdict.outcome != "pass":
             return _stopped(found, versions, verdict)

@@ -13,6 +13,7 @@ from iwstats._engine.calling import Estimator, EstimatorFunction
 from iwstats._engine.sampler import Sampler
 from iwstats.arrays import Floats
 from iwstats.definitions.problem import ShiftProblem, as_problem
+from iwstats.simulation.existence.probe import boosted_within_reach
 from iwstats.testing.gaps import CDF_ERROR, Gaps, GapSums, Margin
 from iwstats.testing.trial import PILOT, UNSETTLED, Summed, Trial
 from iwstats.testing.verdict import Verdict
@@ -99,7 +100,7 @@ def _is_estimator(function: Callable[..., Any]) -> bool:
 
 def _sequential(trial: Trial, cdf: Cdf | None, atol: float) -> Verdict:
     """Hold the first estimator against the CDF or, without one, against the second estimator."""
-    sampler = trial.sampler(1, strength=_STRENGTH, strict=False)
+    sampler, _ = boosted_within_reach(trial.problem, trial.n, highest=1, strength=_STRENGTH)
     trial.size_up()
     sums = _gap_sums(trial, sampler, cdf, cells=int(_CELLS_AN_ATOL / atol))
     false_alarm, miss = trial.false_alarm_a_look, trial.miss_a_look

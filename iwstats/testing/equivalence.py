@@ -11,6 +11,7 @@ from iwstats._engine.calling import Estimator, EstimatorError, EstimatorFunction
 from iwstats.arrays import Floats
 from iwstats.definitions.problem import ShiftProblem
 from iwstats.definitions.sample import Sample
+from iwstats.simulation.existence.probe import boosted_within_reach
 from iwstats.testing.float32 import FLOAT32_ADVICE, Fitted, working_precision
 from iwstats.testing.precision import FLOAT32, FLOAT64
 from iwstats.testing.rounding import Rounding
@@ -87,7 +88,7 @@ def check_equivalent(
         return UNSETTLED if count < needed else agreed
 
     def judge() -> Verdict:
-        sampler = trial.sampler(2, strict=False)
+        sampler, _ = boosted_within_reach(trial.problem, trial.n, highest=2)
         return trial.settle("their equivalence", sampler, search, look, most=needed, first=1)
 
     verdict = trial.decide(check_equivalent, judge)

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from iwstats._engine.calling import Estimator
+from iwstats._engine.sampler import Sampler
 from iwstats._engine.tallies import ROUNDING, Frame
 from iwstats.definitions.problem import UndecidedError
 from iwstats.simulation.existence import Existence, Probe
@@ -45,7 +46,8 @@ class MomentTest:
 
     def __init__(self, trial: Trial, moment: Moment, expected: float, tolerance: float) -> None:
         self.trial, self.moment, self.expected = trial, moment, expected
-        self.sampler = trial.sampler(moment)
+        orders = list(filter(trial.problem.has_moment, range(1, moment + 1)))
+        self.sampler = Sampler.boosted(trial.problem, trial.n, orders)
         trial.size_up()
         if moment == Moment.SKEWNESS and (control := row_cubes(trial.problem)):
             trial.estimators += (Estimator(control),)

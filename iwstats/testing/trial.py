@@ -90,19 +90,6 @@ class Trial(Settings):
         is_known = exact.mean and math.isfinite(exact.variance)
         return math.sqrt(exact.variance) / abs(exact.mean) if is_known else math.inf
 
-    def sampler(self, order: int, *, strength: float = 1.0, strict: bool = True) -> Sampler:
-        """Boosts the plain estimator's finite moments up to `order`.
-
-        Unless `strict`, it leaves out those that lie out of reach.
-        """
-        orders = list(filter(self.problem.has_moment, range(1, order + 1)))
-        try:
-            return Sampler.boosted(self.problem, self.n, orders, strength=strength)
-        except OutOfReach:
-            if strict or not orders:
-                raise
-            return self.sampler(orders[-1] - 1, strength=strength, strict=False)
-
     def examples(self, count: int = 1) -> Sample:
         """Data sets from the source, with all that the estimators ask for."""
         sampler = Sampler.direct(self.problem, self.n).supplying(self.needs, self.n_target)

@@ -3,7 +3,6 @@ import pytest
 from scipy import stats
 
 from iwstats import Population, Problem, estimators, testing
-from iwstats.testing import battery
 
 HINGE = Problem.paper(loss="hinge")
 
@@ -17,8 +16,10 @@ def outcomes(result):
 
 
 def test_given_sizes_replace_the_range_and_large_ones_skip_the_skewness():
-    assert {case.n for case in battery.cases(None, [3, 3, 50])} == {3, 50}
-    assert [case.n for case in battery.cases(HINGE, [3, 50]) if case.check == "skewness"] == [3]
+    result = testing.check_battery(estimators.weighted, HINGE, [3, 3, 50], max_repetitions=1)
+    cases = [case for case, _ in result.results]
+    assert {case.n for case in cases} == {3, 50}
+    assert [case.n for case in cases if case.check == "skewness"] == [3]
 
 
 # Each battery takes one share of the budget, so its false-alarm rate is 1e-8.

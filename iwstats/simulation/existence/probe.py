@@ -31,7 +31,7 @@ _SQUEEZES, _SQUEEZED_DATA_SETS = (1e-2, 1e-4), 16
 
 
 def boosted_within_reach(
-    problem: ShiftProblem, n: int, highest: int = 3
+    problem: ShiftProblem, n: int, highest: int = 3, strength: float = 1.0
 ) -> tuple[Sampler, list[int]]:
     """A sampler that boosts the plain estimator's finite moments up to `highest`, and their orders.
 
@@ -39,11 +39,11 @@ def boosted_within_reach(
     """
     orders = [order for order in range(1, highest + 1) if problem.has_moment(order)]
     try:
-        return Sampler.boosted(problem, n, orders), orders
+        return Sampler.boosted(problem, n, orders, strength=strength), orders
     except OutOfReach:
         if not orders:
             raise
-        return boosted_within_reach(problem, n, orders[-1] - 1)
+        return boosted_within_reach(problem, n, orders[-1] - 1, strength)
 
 
 @dataclass(frozen=True, eq=False)

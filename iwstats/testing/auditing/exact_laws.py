@@ -137,14 +137,6 @@ def in_range(subject: Subject, data: Sample, estimate: float) -> Iterator[Claim]
     yield Claim(data, "", data, min(max(estimate, least), largest), meaning)
 
 
-class _Departure(NamedTuple):
-    """A claim that is false. The estimate is None if the estimator misbehaved."""
-
-    claim: Claim
-    observed: float | None
-    finding: str
-
-
 def search(claims: Claims, subject: Subject, with_trend: bool = False) -> Verdict:
     """Pass, or fail with a small counterexample. No chance is involved in a failure.
 
@@ -155,19 +147,17 @@ def search(claims: Claims, subject: Subject, with_trend: bool = False) -> Verdic
     if subject.domain.is_binary and claims in (loss_shift, loss_scale):
         return Verdict("undefined", f"the law does not apply to {subject.domain.words}")
 
-    def find(data: Sample) -> _Departure | None:
+    def find(data: Sample) -> Verdict | None:
         return _departure(_listed(claims, subject, data), subject)
 
     tested = 0
     for seen in subject.seen:
         listed = _listed(claims, subject, seen.data, seen.estimate)
         tested += bool(listed)
-        if found := _departure(listed, subject):
+        if (found := _departure(listed, subject)) is not None:
             small = simplest(found, seen.data, find, subject.least_n, _SECONDS_TO_SIMPLIFY)
-            reason = small.finding + (_at_larger_size(find, subject, small) if with_trend else "")
-            expected = small.claim.expected
-            verdict = Verdict("fail", reason, expected, small.observed, repetitions=tested)
-            return showing(small.claim.data, verdict)
+            trend = _at_larger_size(find, subject, small) if with_trend else ""
+            return replace(small, reason=small.reason + trend, repetitions=tested)
     if not tested:
         return Verdict("inconclusive", "it refuses every data set that would test this law")
     reason = f"no counterexample on data sets of up to {max(subject.costs):,} rows"
@@ -187,44 +177,50 @@ def _listed(
         return []
 
 
-def _departure(claims: list[Claim], subject: Subject) -> _Departure | None:
+def _departure(claims: list[Claim], subject: Subject) -> Verdict | None:
+    """The verdict on the first claim that is false."""
     for claim in claims:
         try:
             observed = float((claim.call or subject.estimate)(claim.variant))
         except EstimatorError as error:
-            return _Departure(claim, None, f"{claim.change}, it {error.reason}")
+            return _refuted(claim, f"it {error.reason}")
         if not math.isfinite(observed):
-            return _Departure(claim, None, f"{claim.change}, it returned {observed}")
+            return _refuted(claim, f"it returned {observed}")
         sides = claim.data, claim.variant
         if not any(subject.agree(side, observed, claim.expected) for side in sides):
-            return _Departure(claim, observed, _describe(claim, observed))
+            return _refuted(claim, _describe(claim, observed), observed)
     return None
 
 
+def _refuted(claim: Claim, finding: str, observed: float | None = None) -> Verdict:
+    reason = f"{claim.change}, {finding}" if claim.change else finding
+    return showing(claim.data, Verdict("fail", reason, claim.expected, observed))
+
+
 def _describe(claim: Claim, observed: float) -> str:
-    gap = abs(observed - claim.expected)
-    # Enough digits to show the difference.
-    digits = 4 + max(0, math.ceil(math.log10(max(abs(observed), abs(claim.expected)) / gap)) - 1)
-    expected = ", ".join(filter(None, [claim.meaning, f"{claim.expected:.{digits}g}"]))
-    finding = f"it gives {observed:.{digits}g} instead of {expected}"
-    return ", ".join(filter(None, [claim.change, finding])) + f" ({_size(claim, observed)})"
+    size, gap = max(abs(observed), abs(claim.expected)), abs(observed - claim.expected)
+    digits = 3 + max(1, math.ceil(math.log10(size / gap)))  # enough to show the difference
+    meaning = f"{claim.meaning}, " if claim.meaning else ""
+    return (
+        f"it gives {observed:.{digits}g} instead of {meaning}{claim.expected:.{digits}g} "
+        f"({_size(claim.expected, observed)})"
+    )
 
 
-def _size(claim: Claim, observed: float) -> str:
-    gap = abs(observed - claim.expected)
-    if gap > 10 * abs(claim.expected):
+def _size(expected: float, observed: float) -> str:
+    gap = abs(observed - expected)
+    if gap > 10 * abs(expected):
         return f"off by {gap:.3g}"
-    return f"off by {100 * gap / abs(claim.expected):.3g}%"
+    return f"off by {100 * gap / abs(expected):.3g}%"
 
 
 def _at_larger_size(
-    find: Callable[[Sample], _Departure | None], subject: Subject, small: _Departure
+    find: Callable[[Sample], Verdict | None], subject: Subject, small: Verdict
 ) -> str:
     """Tells a design whose effect fades with n, such as shrinkage, from a fault that does not."""
-    if small.observed is None or small.claim.data.loss.size >= ALWAYS_REACHED:
+    if small.observed is None or small.loss is None or len(small.loss) >= ALWAYS_REACHED:
         return ""
-    seen = next(each for each in subject.seen if each.data.loss.size == ALWAYS_REACHED)
-    large = find(seen.data)
-    if large is None or large.observed is None:
+    large = find(next(each.data for each in subject.seen if each.data.loss.size == ALWAYS_REACHED))
+    if large is None or large.expected is None or large.observed is None:
         return ""
-    return f"; on {ALWAYS_REACHED} ordinary rows it is {_size(large.claim, large.observed)}"
+    return f"; on {ALWAYS_REACHED} ordinary rows it is {_size(large.expected, large.observed)}"
