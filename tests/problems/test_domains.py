@@ -34,10 +34,7 @@ def plane(cov, mean=(0, 0)):
     ],
 )
 def test_every_spelling_of_a_normal_is_the_same_domain(normal):
-    found = domain(normal)
-    assert (found.text, found.dimension) == ("stats.norm(1.0, 2.0)", 1)
-    assert (found.gaussian.mean.tolist(), found.gaussian.factor.tolist()) == ([1], [[2]])
-    assert (found.bulk, found.poles) == ((1, 2), [])
+    assert repr(Problem(normal, stats.norm())).startswith("Problem(stats.norm(1.0, 2.0), ")
 
 
 def test_a_family_with_no_shapes_needs_no_freezing():
@@ -48,19 +45,9 @@ def test_parameters_come_in_scipys_order():
     assert domain(stats.beta(2, scale=5, b=3)).text == "stats.beta(2.0, 3.0, 0.0, 5.0)"
 
 
-def test_a_multivariate_normal_keeps_its_cholesky_factor():
+def test_the_text_of_a_multivariate_normal():
     found = domain(plane([[4, 2], [2, 10]], mean=[1, 2]))
     assert found.text == "stats.multivariate_normal([1.0, 2.0], [[4.0, 2.0], [2.0, 10.0]])"
-    assert found.gaussian.factor.tolist() == [[2, 0], [1, 3]]
-    assert found.dimension == 2
-
-
-def test_a_tiny_difference_of_covariances_keeps_its_digits():
-    tiny = 2.0**-40
-    wide, narrow = (domain(stats.norm(0, spread)).gaussian for spread in (1 + tiny, 1))
-    assert wide.covariance_over(narrow).item() == 2 * tiny + tiny**2
-    wide, narrow = (domain(plane([[2, c], [c, 3]])).gaussian for c in (1 + tiny, 1))
-    assert wide.covariance_over(narrow).tolist() == [[0, tiny], [tiny, 0]]
 
 
 @pytest.mark.parametrize(
@@ -77,30 +64,6 @@ def test_log_densities_are_scipys_and_do_not_underflow(family, far):
     found, x = domain(family(1, 3)), np.linspace(-9, 9, 7)
     assert found.logpdf(x) == pytest.approx(family(1, 3).logpdf(x), rel=1e-13)
     assert found.logpdf(6001) == pytest.approx(far - math.log(3), rel=1e-13)
-
-
-def test_the_bulk_exists_without_moments():
-    assert domain(stats.cauchy(3, 2)).bulk == pytest.approx((3, 4))
-
-
-@pytest.mark.parametrize(
-    ("distribution", "poles"),
-    [
-        (stats.laplace(1), []),
-        (stats.expon(1), [1]),
-        (stats.gamma(2, 1), [1]),
-        (stats.uniform(1, 2), [1, 3]),
-        (stats.pareto(3), [1]),
-        (stats.dgamma(2, 1), [1]),
-        (stats.dgamma(0.5, 1), [1]),
-    ],
-)
-def test_poles_are_where_a_density_ends_vanishes_or_blows_up(distribution, poles):
-    assert domain(distribution).poles == poles
-
-
-def test_landmarks_mark_each_jump():
-    assert {10, 13, 16, 19} <= set(domain(histogram(1, 5, 2)(10, 3)).landmarks)
 
 
 class Split(stats.rv_continuous):

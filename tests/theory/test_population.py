@@ -200,3 +200,19 @@ def test_a_step_too_steep_to_resolve_is_refused():
     weights = 1 + 1e-8 * generator().normal(size=4000)
     with pytest.raises(theory.UndecidedError, match=r"rises so steeply: use iwstats\.simulate$"):
         theory.underestimation_probability(Population(np.arange(4000) < 2000, weights), 1000)
+
+
+def test_a_quantile_on_such_a_step_is_still_found():
+    """These have 500 and 501 errors, and are stated to 0.1% of their distance from 10."""
+    weights = 1 + 1e-8 * generator().normal(size=4000)
+    found = theory.sampling_distribution(Population(10 + (np.arange(4000) < 2000), weights), 1000)
+    assert found.ppf([0.5, 0.52]) == pytest.approx([10.5, 10.501], abs=1e-3 * 0.5)
+
+
+def test_one_of_many_rare_errors_is_an_atom_of_the_estimate():
+    n, population = 8, Population(np.arange(8000) < 400, mild(generator(), 8000))
+    errors = population.probabilities[:400]
+    t, found = population.weights[:400] / n, theory.sampling_distribution(population, n)
+    alone = n * errors * (1 - errors.sum()) ** (n - 1)
+    heavy = np.argsort(-errors)[::40]
+    assert found.cdf(t[heavy]) - found.below(t[heavy]) == pytest.approx(alone[heavy], abs=1e-4)
