@@ -203,10 +203,12 @@ def test_a_step_too_steep_to_resolve_is_refused():
 
 
 def test_a_quantile_on_such_a_step_is_still_found():
-    """These have 500 and 501 errors, and are stated to 0.1% of their distance from 10."""
+    """It is stated to 0.1% of its distance from the lower end, which is 10."""
     weights = 1 + 1e-8 * generator().normal(size=4000)
     found = theory.sampling_distribution(Population(10 + (np.arange(4000) < 2000), weights), 1000)
-    assert found.ppf([0.5, 0.52]) == pytest.approx([10.5, 10.501], abs=1e-3 * 0.5)
+    levels = np.linspace(0.05, 0.95, 19)
+    expected = 10 + stats.binom.ppf(levels, 1000, 0.5) / 1000
+    assert found.ppf(levels) == pytest.approx(expected, abs=1e-3 * 0.5)
 
 
 def test_one_of_many_rare_errors_is_an_atom_of_the_estimate():
