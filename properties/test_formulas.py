@@ -199,7 +199,7 @@ def test_the_self_normalized_formulas_hold_and_no_others(budget, moment, check, 
 @pytest.mark.monte_carlo
 def test_the_self_normalized_formulas_hold_over_random_domains(budget, moment, check, error):
     # Boosting moves about one row and aims at the plain estimator's moments, so some are out of
-    # its reach. docs/methods/checks.md has the measured shares.
+    # its reach: of 200 examples, 3 means, 6 variances and 8 skewnesses were.
     unsettled = []
     for problem, n in independent(st.tuples(ONE_DIMENSION, SKEW_SIZES), 10):
         outcomes = self_normalized_outcomes(moment, check, error, problem, n, budget)
