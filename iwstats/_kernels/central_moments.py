@@ -157,6 +157,13 @@ def _short_rows(x: Floats, n: int, first: int, rows: int, sums: Tiles) -> None:
 
 
 @inline
+def _row_powers(x: Floats, start: int, n: int, centre: float) -> Powers:
+    if n > _BLOCK:
+        return _powers_in_blocks(x, start, n, 1.0, centre, 1.0)
+    return _powers(x, start, n, 1.0, centre)
+
+
+@inline
 def _any_rows(x: Floats, n: int, first: int, rows: int, sums: Tiles) -> None:
     """As `_short_rows`. A few values mostly give a centre near enough, which saves a pass."""
     centres, s1, s2, s3, s4 = sums
@@ -165,7 +172,7 @@ def _any_rows(x: Floats, n: int, first: int, rows: int, sums: Tiles) -> None:
         centre = _centre(x, start, smaller(n, _FEW), 1.0)
         for _ in range(2):
             centres[r] = centre
-            s1[r], s2[r], s3[r], s4[r], _, _ = _powers_in_blocks(x, start, n, 1.0, centre, 1.0)
+            s1[r], s2[r], s3[r], s4[r], _, _ = _row_powers(x, start, n, centre)
             if n <= _FEW or 4 * s1[r] * s1[r] <= n * s2[r]:
                 break
             centre += s1[r] / n

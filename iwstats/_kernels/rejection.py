@@ -21,9 +21,12 @@ def fill_positives(state: Words, slope: float, height: float, out: Floats) -> No
     count = 0
     while count < len(out):
         advance(state)
+        # The exponential has a loop of its own, since short chains of steps overlap better.
         for lane in range(LANES):
             z[lane] = REACH * (2 * uniform(state[FIRST + lane]) - 1)
-            needed[lane] = scale * uniform(state[SECOND + lane]) * exp(0.5 * z[lane] * z[lane])
+            needed[lane] = scale * uniform(state[SECOND + lane])
+        for lane in range(LANES):
+            needed[lane] *= exp(0.5 * z[lane] * z[lane])
         # Most points would need Φ to be over 1, so it is computed only for the rest.
         hopeful = 0
         for lane in range(LANES):
