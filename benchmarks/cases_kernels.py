@@ -4,6 +4,7 @@ import math
 import random
 from functools import partial
 
+import numba
 import numpy as np
 
 from iwstats import empirical_moments, estimators
@@ -55,13 +56,12 @@ def case(name, ours, twin, python=None):
 
 
 def normals(scale):
-    out, rng = (
-        generator.empty_rows(1, int(2**15 * scale))[0],
-        np.random.Generator(np.random.SFC64()),
-    )
+    (out,) = generator.empty_rows(1, int(2**15 * scale))
+    rng = np.random.Generator(np.random.SFC64())
     state = generator.start(np.arange(3, dtype=np.uint64), 0)
+    fill = numba.njit(lambda state, out: generator.fill_normals(state, out))
     return {
-        "jitted": lambda: generator.fill_normals(state, out) or len(out),
+        "jitted": lambda: fill(state, out) or len(out),
         "NumPy": lambda: len(rng.standard_normal(out=out)),
         "Python": lambda: len([random.gauss() for _ in range(len(out))]),
     }

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from iwstats._kernels.elementary import from_bits, larger, signed_bits, smaller
-from iwstats._kernels.jit import frozen, inline, inline_reduction, kernel
+from iwstats._kernels.jit import frozen, inline, inline_reduction, kernel, linking_kernel
 from iwstats._kernels.scratch import TILE, scratch
 from iwstats.arrays import Floats
 
@@ -212,7 +212,7 @@ def _tabulate_unscaled(x: Floats, n: int, table: Floats) -> int:
     return left
 
 
-@kernel
+@linking_kernel
 def _tabulate_scaled(x: Floats, n: int, table: Floats) -> None:
     state = scratch(np.float64)
     for r in range(table.shape[1]):

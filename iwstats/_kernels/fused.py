@@ -10,7 +10,7 @@ import numpy as np
 from iwstats._kernels.cells import CellTable, fill, row_sums
 from iwstats._kernels.estimators import ratios
 from iwstats._kernels.generator import Words, seed
-from iwstats._kernels.jit import kernel
+from iwstats._kernels.jit import linking_kernel
 from iwstats.arrays import Floats, Indices
 
 
@@ -23,7 +23,7 @@ class Block(NamedTuple):
     loss: Floats
 
 
-@kernel
+@linking_kernel
 def estimate_blocks(
     table: CellTable,
     key: Words,

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from iwstats._kernels.elementary import from_bits, log_finish, log_start, sin_cos, to_bits
-from iwstats._kernels.jit import inline, kernel
+from iwstats._kernels.jit import inline, kernel, subroutine
 from iwstats.arrays import Floats
 
 Words = NDArray[np.uint64]
@@ -88,7 +88,7 @@ def box_muller(first: Words, second: Words, upper: Floats, lower: Floats) -> Non
         upper[lane], lower[lane] = _turned(math.sqrt(upper[lane]), second[lane])
 
 
-@kernel
+@subroutine
 def fill_normals(state: Words, out: Floats) -> None:
     """Fill an array of a multiple of 2 · LANES numbers with standard normal ones."""
     for place in range(0, len(out), 2 * LANES):

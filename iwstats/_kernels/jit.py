@@ -5,12 +5,12 @@ of it, and stay plain Python for any other caller. To compile quickly, kernels a
 builds as functions of its own: `min`, `max`, `int` and views of arrays.
 """
 
-from typing import Any, cast
+from typing import cast
 
 import numba
 
-from iwstats._kernels import cache, inlining, watching
-from iwstats._kernels.inlining import Function
+from iwstats._kernels import cache, compiling, watching
+from iwstats._kernels.compiling import Function
 from iwstats.arrays import Floats
 
 # Full fastmath would make isnan false.
@@ -24,8 +24,10 @@ _REORDERED = {"contract", "reassoc", "nsz"}
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def _kernel(function: Function, **options: Any) -> Function:
-    compiled = numba.njit(function, nogil=True, **_OPTIONS, **options)
+def _kernel(function: Function, fastmath: set[str], compiler: type = compiling.Lean) -> Function:
+    compiled = numba.njit(
+        function, nogil=True, fastmath=fastmath, pipeline_class=compiler, **_OPTIONS
+    )
     watching.KERNELS.add(compiled)
     if cache.FOLDER:
         # This is what cache=True does, with numba's own class.
@@ -43,19 +45,27 @@ def reduction(function: Function) -> Function:
     return _kernel(function, fastmath=_REORDERED)
 
 
+def linking_kernel(function: Function) -> Function:
+    """As `kernel`, for one that calls other kernels. It is not optimised, and does little else.
+
+    Optimising them again would reorder their sums, and either copy might then be the one that runs.
+    """
+    return _kernel(function, fastmath=_IN_ORDER, compiler=compiling.Linking)
+
+
 def inline(function: Function) -> Function:
     """Compile a function into the kernels that call it, so that their loops vectorise."""
-    return inlining.register(function, forceinline=True, fastmath=_IN_ORDER, **_OPTIONS)
+    return compiling.as_part(function, forceinline=True, fastmath=_IN_ORDER, **_OPTIONS)
 
 
 def inline_reduction(function: Function) -> Function:
     """As `inline`, for a function whose sums may be reordered."""
-    return inlining.register(function, forceinline=True, fastmath=_REORDERED, **_OPTIONS)
+    return compiling.as_part(function, forceinline=True, fastmath=_REORDERED, **_OPTIONS)
 
 
 def subroutine(function: Function) -> Function:
     """As `inline`, for a function that is called in too many places to be copied into each."""
-    return inlining.register(function, fastmath=_IN_ORDER, **_OPTIONS)
+    return compiling.as_part(function, fastmath=_IN_ORDER, **_OPTIONS)
 
 
 def frozen(x: Floats) -> Floats:

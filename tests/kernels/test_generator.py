@@ -14,12 +14,13 @@ RATE = 1e-8
 
 # Called from Python, these would not be compiled.
 advance = numba.njit(lambda state: generator.advance(state))
+fill_normals = numba.njit(lambda state, out: generator.fill_normals(state, out))
 box_muller = numba.njit(lambda *arrays: generator.box_muller(*arrays))
 
 
 def normals(stream, rows, count):
     out = generator.empty_rows(rows, count)
-    generator.fill_normals(generator.start(KEY, stream), out.reshape(-1))
+    fill_normals(generator.start(KEY, stream), out.reshape(-1))
     return out
 
 
