@@ -1,7 +1,7 @@
 """numba's compiler, less the work that our kernels do not need.
 
-Each shortcut overrides a method or drops a pass by its name. If numba renames one, compiling gets
-slower and nothing else changes.
+Each shortcut overrides a method or drops a pass by its name. If numba renames one, that shortcut
+is lost and the kernels still work.
 """
 
 import functools
