@@ -65,8 +65,7 @@ def law_sides(scale):
 CASES = [
     Case("`check_coverage`, a clear failure", partial(coverage_sides, 0.95), floor=2),
     Case("`check_coverage`, a narrow pass", partial(coverage_sides, 0.84), floor=2),
-    # No floor: the estimator's own calls bind it, and ours go up to 100,003 rows.
-    Case("`check_law`, as many data sets", law_sides),
+    Case("`check_law`, as many data sets", law_sides, floor=2),
     Case(
         "`audit`, a batched estimator", lambda scale: {"ours": partial(testing.audit, normalized)}
     ),

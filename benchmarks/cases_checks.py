@@ -75,7 +75,6 @@ CASES = [
         for name, f in (("ours", estimators.weighted), ("a NumPy estimator", plain))
         for n in (64, 1000)
     ),
-    # No floor: the calls of the two estimators bind it.
-    Case("`check_equivalent`, n = 64", partial(equivalence_sides, 64)),
+    Case("`check_equivalent`, n = 64", partial(equivalence_sides, 64), 2),
     Case("`compare` with a baseline", compare_sides),
 ]
