@@ -21,6 +21,8 @@ _EXPECTED_VARIANCE = {
     Kind.WAVE: 0.01,
     Kind.PRODUCT: 0.03,
     Kind.LEVEL: 1.0,
+    # Tails are measured in widths of several standard deviations, so this lets a line go on.
+    Kind.TAIL: 10.0,
 }
 # That expectation counts as this many well-measured coefficients.
 _TRUST_IN_EXPECTATION = 0.05

@@ -14,6 +14,10 @@ from iwstats.weighting.features import Feature, Features
 _FENCE = 2.0
 # The share of the width between the fences that an outlier may lie beyond them.
 _REACH = 0.2
+# The source lacks a column's tail if this many target rows lie beyond the fence and all of it.
+_LEAST_TAIL_ROWS = 3
+# A tail is followed for this many widths, which keeps the fit well conditioned.
+_LONGEST_TAIL = 1000.0
 # Half-waves over a column's ranks, which bend the fit where a parabola is not enough.
 _WAVES = (1, 2, 3)
 # The products of pairs grow as the square of the columns: ten give 45.
@@ -34,6 +38,7 @@ class Kind(IntEnum):
     WAVE = 2
     PRODUCT = 3
     LEVEL = 4
+    TAIL = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +75,9 @@ def _terms(features: Features) -> Iterator[tuple[Kind, Floats]]:
             yield Kind.LEVEL, position.astype(np.float64)
         if len(counts) <= 2:
             continue
-        line = _tamed(feature.values, features.is_target)
+        inside, beyond = _split_at_the_fences(feature.values, features.is_target)
+        yield from _tail_terms(beyond, features.is_target)
+        line = _tamed(inside, beyond)
         lines.append(line)
         yield Kind.LINE, line
         yield Kind.SQUARE, line**2 / 2
@@ -82,8 +89,8 @@ def _terms(features: Features) -> Iterator[tuple[Kind, Floats]]:
             yield Kind.PRODUCT, first * second
 
 
-def _tamed(values: Floats, is_target: Flags) -> Floats:
-    """The column standardised. It levels off where it is far out for both domains."""
+def _split_at_the_fences(values: Floats, is_target: Flags) -> tuple[Floats, Floats]:
+    """The parts of each value inside and beyond both domains' fences, in widths between them."""
     values = values / abs(values).max()
     low, high = np.transpose([_fences(values[is_target]), _fences(values[~is_target])])
     inside = values.clip(low.min(), high.max())
@@ -91,8 +98,22 @@ def _tamed(values: Floats, is_target: Flags) -> Floats:
     # A column that is mostly one value has no width between its quartiles.
     width = np.ptp(inside) or np.median(abs(beyond[beyond != 0]))
     with np.errstate(over="ignore"):
-        tamed = (inside - inside.mean()) / width + _REACH * np.tanh(beyond / width / _REACH)
+        return (inside - inside.mean()) / width, beyond / width
+
+
+def _tamed(inside: Floats, beyond: Floats) -> Floats:
+    """The column standardised. It levels off beyond the fences."""
+    with np.errstate(over="ignore"):
+        tamed = inside + _REACH * np.tanh(beyond / _REACH)
     return np.asarray((tamed - tamed.mean()) / tamed.std())
+
+
+def _tail_terms(beyond: Floats, is_target: Flags) -> Iterator[tuple[Kind, Floats]]:
+    """Without these, a long tail that the source lacks would weigh no more than its start."""
+    for side in (-1, 1):
+        tail = (side * beyond).clip(0)
+        if np.count_nonzero(tail > tail[~is_target].max()) >= _LEAST_TAIL_ROWS:
+            yield Kind.TAIL, tail.clip(max=_LONGEST_TAIL)
 
 
 def _fences(values: Floats) -> tuple[float, float]:

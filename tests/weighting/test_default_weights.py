@@ -39,9 +39,22 @@ def test_it_finds_the_density_ratio_at_source_and_target_rows(shift, n, n_target
     rng = np.random.default_rng(0)
     x, x_target = source.rvs(n, random_state=rng), target.rvs(n_target, random_state=rng)
     weights = estimate_weights(x, x_target)
-    for rows, found in [(x, weights.source), (x_target, weights.target)]:
+    # Past the last source row of a long tail no ratio can be measured: see the next test.
+    is_reached = x_target <= x.max() if shift == "skewed" else slice(None)
+    for rows, found in [(x, weights.source), (x_target[is_reached], weights.target[is_reached])]:
         truth = target.pdf(rows) / source.pdf(rows)
         assert log_error(found, truth) < 0.5 * log_error(1, truth)
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_long_tail_that_the_source_lacks_weighs_more_the_farther_it_goes(side):
+    rng = np.random.default_rng(0)
+    rows = rng.lognormal(0, 1.5, 5000)
+    kept = rows[rng.random(5000) < stats.logistic.sf(1.5 * stats.zscore(rows))]
+    weights = estimate_weights(side * kept[:1000], side * rows)
+    is_far = rows > 1.5 * kept[:1000].max()
+    assert (weights.target[is_far] > weights.source.max()).all()
+    assert np.corrcoef(rows[is_far], np.log(weights.target[is_far]))[0, 1] > 0.9
 
 
 def test_it_invents_no_shift_among_many_features_and_identifiers():
