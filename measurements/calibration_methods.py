@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 from iwstats.arrays import Floats
-from iwstats.diagnostics import missed
+from iwstats.diagnostics import extrapolation, missed
 from iwstats.diagnostics.exactness import Ratios, exact_limits
 from iwstats.diagnostics.intervals import Bounds, Limits, limits
 
@@ -22,7 +22,10 @@ def ours(
     exact: bool = False,
 ) -> Limits:
     """The interval of `diagnose`, for many data sets at once."""
-    missing = missed.guessed(weights) if target is None else missed.measured(weights, target)
+    if target is None:
+        missing = missed.guessed(weights)
+    else:
+        missing = missed.measured(weights, target, extrapolation.frontier(weights, target), weights)
     if exact:
         return exact_limits(loss, Ratios(weights, np.ones(len(loss))), missing, TAIL, bounds)[0]
     return limits(loss, weights, missing, TAIL, bounds)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from iwstats.arrays import Floats
-from iwstats.diagnostics import trend
+from iwstats.diagnostics import extrapolation
 from iwstats.diagnostics.exactness import is_finite
 from iwstats.diagnostics.intervals import FEWEST_ROWS, LARGEST_RELIABLE_SHAPE, Bounds, unit_of
 from iwstats.diagnostics.result import FEW_ROWS, Diagnosis
@@ -21,6 +21,8 @@ _LARGE_TOP_SHARE = 0.25
 _TIMES_THEIR_DUE = 4
 # A missed share of the target under this moves the interval little, and goes unmentioned.
 _NOTABLE_SHARE = 0.02
+# Few real tables' losses climb by more than this, and those are the hardest to cover.
+_STEEP_CLIMB = 3.0
 # Exact weights often fall this far short of a mean of 1 by chance.
 _LOW_MEAN_WEIGHT = 0.8
 
@@ -61,6 +63,10 @@ class Facts:
     bounds: Bounds | None
     exactness: Exactness | None
 
+    @property
+    def is_constant(self) -> bool:
+        return bool(self.pooled_loss.min() == self.pooled_loss.max())
+
 
 def of_a_diagnosis(found: Diagnosis, facts: Facts) -> Iterator[str]:
     rows, exactness = facts.rows, facts.exactness
@@ -70,10 +76,10 @@ def of_a_diagnosis(found: Diagnosis, facts: Facts) -> Iterator[str]:
     if exactness and is_guaranteed:
         yield from _low_mean(exactness.mean)
     else:
-        yield from _little_to_go_on(found, facts.pooled_loss.min() == facts.pooled_loss.max())
+        yield from _little_to_go_on(found, facts.is_constant)
         yield from missed_target(rows)
         yield from _widening(found, facts)
-        yield from _steep_trend(facts)
+        yield from _steep_climb(facts)
     yield from _top_rows(found)
     yield from _tails(facts.tails, len(rows.weights))
     yield from independence(rows)
@@ -156,10 +162,17 @@ def _little_to_go_on(found: Diagnosis, is_constant: bool) -> Iterator[str]:
 def _widening(found: Diagnosis, facts: Facts) -> Iterator[str]:
     """What widened or opened the interval, and what would narrow it."""
     missed = facts.rows.missed
-    is_open = missed.is_too_much[0] and not all(map(math.isfinite, found.interval))
+    is_infinite = not all(map(math.isfinite, found.interval))
+    is_open = is_infinite and missed.is_too_much[0]
     if facts.rows.target is not None:
         if is_open:
             yield "With most of the target missed, only bounds on the loss can close the interval."
+        elif is_infinite and not facts.is_constant and found.effective_sample_size > FEWEST_ROWS:
+            yield (
+                "Some target rows lie so far beyond the labelled ones that their loss could be "
+                "anything, so the interval is left open. Look at the heaviest target rows. "
+                "Labels for some of them, or bounds on the loss, would close it."
+            )
     elif missed.share[0] >= _NOTABLE_SHARE:
         mends = "Target rows" if is_finite(facts.bounds) else "Target rows, or bounds on the loss,"
         yield (
@@ -169,13 +182,13 @@ def _widening(found: Diagnosis, facts: Facts) -> Iterator[str]:
         )
 
 
-def _steep_trend(facts: Facts) -> Iterator[str]:
-    rarity, ceiling = facts.rows.missed.rarity, (facts.bounds or (0, math.inf))[1]
-    if rarity is None or ceiling < math.inf or len(facts.pooled_loss) < _SMALL_SIZE:
+def _steep_climb(facts: Facts) -> Iterator[str]:
+    frontier, ceiling = facts.rows.missed.frontier, (facts.bounds or (0, math.inf))[1]
+    if frontier is None or ceiling < math.inf or len(facts.pooled_loss) < _SMALL_SIZE:
         return
     loss = facts.pooled_loss[None] / unit_of(abs(facts.pooled_loss).max())
-    # From a slope of 1, the trend would give the target an infinite mean if it went on.
-    if trend.fit(loss - loss.min(), facts.rows.weights[None], rarity).slope[0] >= 1:
+    weights = facts.rows.pooled_weights[None]
+    if extrapolation.climb(loss - loss.min(), weights, frontier.places)[0] >= _STEEP_CLIMB:
         yield (
             "The loss climbs steeply toward the rows that the sample lacks. If it goes on "
             "climbing, the risk lies above the interval. Label some of the heaviest target rows."

@@ -1,59 +1,115 @@
-"""How the loss climbs toward the part of the target that a sample did not reach.
+"""How large the loss may be in the part of the target that a sample did not reach.
 
-A row's rarity is −ln of the share of target rows that weigh at least as much. Only the order of
-the weights enters, so the trend does not depend on how boldly the weight model extrapolates.
+Rows are placed along the log of their weight. That is close to a line through the features, so
+the places of the target rows tell how far beyond the sample they lie.
+docs/methods/intervals.md gives the method, and calibration.md measures the constants.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from iwstats.arrays import Floats
+from iwstats.arrays import Flags, Floats
 from iwstats.diagnostics.saddlepoint import dot
 
-# Shares of the target are told apart to one part in this many.
-_STEPS = 100
-# The trend is fitted to the heavier half of the target, which lies next to what was missed.
-_LEAST_RARITY = math.log(2)
-# This share of the median is added before logarithms are taken, to tame the heights near 0.
-_OFFSET = 0.1
-# A fit to rows of nearly one rarity can give any slope. Real tables have shown up to 3.
-_STEEPEST = 4.0
+# Differences of log weight under this may be the noise of a fit, and are no unit of distance.
+_NOISE_OF_A_LOG_WEIGHT = 0.25
+# No one target row counts as farther out than this, not even one of infinite weight.
+_FARTHEST = 100.0
+# An unreached share under this matters so little that its depth counts only in part.
+_SMALL_SHARE = 0.003
+
+# This share of the mean height is added before logarithms are taken, to tame the heights near 0.
+_OFFSET = 0.3
+# Places have a variance of about 0.06. Adding this keeps rows of nearly one place from any slope.
+_RIDGE = 0.003
+_SLOPES = (-2.0, 5.0)
+# Past this, a higher ratio of mean to median says nothing more.
+_LARGEST_SKEW = 30.0
+
+_BASE_FACTOR = 1 / 3
+_FACTOR_PER_DEPTH = 0.35
+# Past this product of depth, climb and the root of the skew, the loss could be anything.
+_LARGEST_HAZARD = 10.0
+
+_TINY = np.finfo(float).tiny
 
 
-class Trend(NamedTuple):
-    """The slope of log height on rarity, and the mean height that it gives the unreached rows."""
+class Frontier(NamedTuple):
+    """Where the sample ends, and how far the target goes on.
 
-    slope: Floats
-    beyond: Floats
+    Attributes
+    ----------
+    places
+        Each row's log weight, scaled to 0 at the sample's median and 1 at its largest.
+    depth
+        The root mean square of the distances by which the unreached target rows lie beyond 1.
+    """
 
-
-def rarities(weights: Floats, sorted_target: Floats) -> Floats:
-    places = np.arange(1, _STEPS) * sorted_target.shape[1] // _STEPS
-    levels = sorted_target[:, places]
-    lighter = np.array(
-        [line.searchsorted(each) for line, each in zip(levels, weights, strict=True)]
-    )
-    rarity: Floats = -np.log1p(-lighter / _STEPS)
-    return rarity
+    places: Floats
+    depth: Floats
 
 
-def fit(heights: Floats, weights: Floats, rarity: Floats) -> Trend:
-    """Weighted least squares for heights, which are losses above the least one."""
-    weights = weights * (rarity >= np.minimum(_LEAST_RARITY, rarity.max(axis=1, keepdims=True)))
-    shares = weights / weights.sum(axis=1, keepdims=True)
-    centred = rarity - dot(shares, rarity)[:, None]
-    offset = _OFFSET * np.median(heights, axis=1, keepdims=True)
-    # Where most heights are 0, as for 0-1 loss, their mean sets the scale.
-    offset = np.where(offset > 0, offset, heights.mean(axis=1, keepdims=True))
-    logs = np.log(heights + offset + np.finfo(float).tiny)
-    logs -= dot(shares, logs)[:, None]
-    # Rounding must not pass for a spread of rarities.
-    spread = dot(shares, centred**2) + np.finfo(float).eps ** 0.5
-    slope = (dot(shares, centred * logs) / spread).clip(0, _STEEPEST)
+class Outlook(NamedTuple):
+    """What the sample's losses suggest of those beyond the frontier.
 
-    # Rarity is exponential in the target, so the rows past any rarity lie 1 past it on average.
-    to_the_unreached = rarity - rarity.max(axis=1, keepdims=True) - 1
-    relative_height = dot(shares, np.exp(slope[:, None] * to_the_unreached))
-    return Trend(slope, dot(shares, heights) / relative_height)
+    Attributes
+    ----------
+    factor
+        How many times farther out the added row lies.
+    least_height
+        The height under which it never lies.
+    is_too_far
+        Whether only a bound on the loss can give a limit.
+    """
+
+    factor: Floats
+    least_height: Floats
+    is_too_far: Flags
+
+
+def frontier(weights: Floats, target: Floats) -> Frontier:
+    with np.errstate(divide="ignore"):
+        logs, target_logs = np.log(weights.clip(_TINY)), np.log(target)
+    middle = np.median(logs, axis=1, keepdims=True)
+    largest = logs.max(axis=1, keepdims=True)
+    span = largest - middle
+    places = (logs - middle) / np.where(span > 0, span, 1)
+
+    beyond = ((target_logs - largest) / (span + _NOISE_OF_A_LOG_WEIGHT)).clip(0, _FARTHEST)
+    count = np.maximum(np.count_nonzero(beyond, axis=1), _SMALL_SHARE * target.shape[1])
+    return Frontier(places, np.sqrt(dot(beyond, beyond) / count))
+
+
+def outlook(heights: Floats, weights: Floats, frontier: Frontier) -> Outlook:
+    """The outlook for heights, which are losses above the least one, the largest first."""
+    # Where most heights are 0, as for hinge loss, it is the others that show the shape.
+    is_positive = heights > 0
+    last = (np.count_nonzero(is_positive, axis=1) - 1).clip(0)
+    lines = np.arange(len(heights))
+    median, ninth_decile = heights[lines, last // 2], heights[lines, last // 10]
+    mean = dot(weights, heights) / (weights.sum(axis=1, where=is_positive) + _TINY) + _TINY
+
+    growth = climb(heights, weights, frontier.places)
+    # Rare huge losses lift the mean above the decile. A sample that holds them has less to fear.
+    spread = ninth_decile / mean
+    factor = _BASE_FACTOR * spread * growth * (1 + _FACTOR_PER_DEPTH * frontier.depth)
+    # A skewed loss, such as a squared error, grows faster with distance than an even one.
+    skew = mean / np.maximum(median, mean / _LARGEST_SKEW)
+    hazard = frontier.depth * growth * np.sqrt(skew)
+    return Outlook(factor, ninth_decile, is_too_far=hazard > _LARGEST_HAZARD)
+
+
+def climb(heights: Floats, weights: Floats, places: Floats) -> Floats:
+    """How many times the heights grow over half the way from the median row to the heaviest.
+
+    It is fitted by least squares to the heavier half, which lies next to what was missed.
+    """
+    offset = _OFFSET * dot(weights, heights) / weights.sum(axis=1) + _TINY
+    logs = np.log(heights + offset[:, None])
+    is_heavy = places >= np.median(places, axis=1, keepdims=True)
+    shares = is_heavy / is_heavy.sum(axis=1, keepdims=True)
+    centred = places - dot(shares, places)[:, None]
+    slope = dot(shares, centred * logs) / (dot(shares, centred**2) + _RIDGE)
+    growth: Floats = np.exp(slope.clip(*_SLOPES) / 2)
+    return growth

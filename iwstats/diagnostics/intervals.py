@@ -15,7 +15,7 @@ from scipy import special
 
 from iwstats import estimators
 from iwstats.arrays import Floats
-from iwstats.diagnostics import trend
+from iwstats.diagnostics import extrapolation
 from iwstats.diagnostics.missed import Missed, tail_odds
 from iwstats.diagnostics.saddlepoint import AddedRow, dot, upper_quantile
 
@@ -44,16 +44,17 @@ class Limits(NamedTuple):
 
 @dataclass(frozen=True)
 class _Side:
-    """`copies` is how many rows the added one counts as, where the loss has no bound."""
+    """The added row where the loss has no bound: how many rows it counts as, and how near it is."""
 
     sign: int
     copies: float
     least_reach: float
+    least_factor: float
 
 
 # Losses are skewed to the right, so the least ones seen lie close to the estimate.
-_LOWER = _Side(-1, copies=0.7, least_reach=1)
-_UPPER = _Side(1, copies=0.8, least_reach=0)
+_LOWER = _Side(-1, copies=0.7, least_reach=1, least_factor=0.9)
+_UPPER = _Side(1, copies=0.8, least_reach=0, least_factor=0.35)
 
 
 def limits(
@@ -81,9 +82,10 @@ def limits(
             distance, copies = room, 1.0
             is_at_edge = room == 0
         else:
-            distance, copies = np.minimum(rows.distance(side, missed), room), side.copies
-            is_at_edge = (distance == 0) | (rows.effective_size <= FEWEST_ROWS)
-            is_at_edge |= missed.is_too_much & np.isinf(edge)
+            distance = rows.distance(side, missed)
+            is_open = (missed.is_too_much | np.isinf(distance)) & np.isinf(edge)
+            distance, copies = np.minimum(distance, room), side.copies
+            is_at_edge = is_open | (distance == 0) | (rows.effective_size <= FEWEST_ROWS)
         # The lines at the edge are not used, but need a row that the bootstrap can take.
         distance = np.where(is_at_edge, 1.0, distance)
         added = AddedRow(distance, missed.weight, np.maximum(copies, missed.copies))
@@ -120,10 +122,11 @@ class _SortedRows:
         self.effective_size: Floats = estimators.effective_sample_size(weights)
 
     def distance(self, side: _Side, missed: Missed) -> Floats:
-        """How far from the estimate the added row's loss lies."""
+        """How far from the estimate the added row's loss lies. It is infinite if none can tell."""
         # The most extreme rows on this side come first.
         deviations = side.sign * self.deviations[:, :: -side.sign]
-        extreme = _mean_of_the_extreme(deviations, self.weights[:, :: -side.sign], missed)
+        weights = self.weights[:, :: -side.sign]
+        extreme = _mean_of_the_extreme(deviations, weights, missed)
         heights = deviations - deviations[:, -1:]
 
         few_rows = reach_of_few_rows(self.effective_size)
@@ -133,13 +136,16 @@ class _SortedRows:
         reach = np.maximum(few_rows, side.least_reach) + loss_tail
         # A few rows with one extreme on the other side could as well have had it on this one.
         mirrored = few_rows * heights[:, 0] / 2
-        distance: Floats = np.maximum(extreme * (1 + reach) * (1 + missed.reach), mirrored)
-        if missed.rarity is None or side.sign < 0:
-            return distance
-        rarity = np.take_along_axis(missed.rarity, self.order, axis=1)
-        least = self.deviations[:, :1]
-        beyond = trend.fit(self.deviations - least, self.weights, rarity).beyond
-        return distance.clip(least[:, 0] + beyond)
+        distance = extreme * (1 + reach) * (1 + missed.reach)
+        if missed.frontier is None:
+            return np.maximum(distance, mirrored)
+
+        places = np.take_along_axis(missed.frontier.places, self.order, axis=1)[:, :: -side.sign]
+        outlook = extrapolation.outlook(heights, weights, missed.frontier._replace(places=places))
+        # The more was missed, the less a mild outlook is to be trusted.
+        distance *= np.maximum(outlook.factor, side.least_factor + missed.share)
+        least = np.max([mirrored, extreme, outlook.least_height + deviations[:, -1]], axis=0)
+        return np.where(outlook.is_too_far, np.inf, np.maximum(distance, least))
 
 
 def _mean_of_the_extreme(values: Floats, weights: Floats, missed: Missed) -> Floats:

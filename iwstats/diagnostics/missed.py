@@ -11,7 +11,7 @@ import numpy as np
 
 from iwstats import estimators
 from iwstats.arrays import Flags, Floats
-from iwstats.diagnostics import trend
+from iwstats.diagnostics.extrapolation import Frontier
 
 # A fitted shape is noisy and k / (1 − k) is steep, so the weights' shape counts up to this.
 _LARGEST_WEIGHT_SHAPE = 0.8
@@ -45,8 +45,8 @@ class Missed:
         Whether so much was missed that only a bound on the loss can give a limit.
     noise
         How many times the standard error grows, because the weights rest on few target rows.
-    rarity
-        Each row's place in the target, from which the trend of the loss is fitted, if known.
+    frontier
+        How far beyond the sample the missed part lies, if target rows show it.
     """
 
     share: Floats
@@ -55,7 +55,7 @@ class Missed:
     reach: Floats
     is_too_much: Flags
     noise: Floats | float = 1.0
-    rarity: Floats | None = None
+    frontier: Frontier | None = None
 
 
 def guessed(weights: Floats) -> Missed:
@@ -74,11 +74,9 @@ def guessed(weights: Floats) -> Missed:
     )
 
 
-def measured(weights: Floats, target: Floats, pooled: Floats | None = None) -> Missed:
-    """What the weights of target rows show. `pooled` has the groups' weights, if rows cluster."""
+def measured(weights: Floats, target: Floats, frontier: Frontier, pooled: Floats) -> Missed:
+    """What the weights of target rows show. `pooled` has those of the independent units."""
     target = np.sort(target, axis=1)
-    rarity = trend.rarities(weights, target) if pooled is None else None
-    pooled = weights if pooled is None else pooled
     size, target_rows = estimators.effective_sample_size(pooled), target.shape[1]
     by_chance = _CHANCE_GAP * np.sqrt(1 / size + 1 / target_rows)
     misplaced = _misplaced_share(weights, target, by_chance)
@@ -94,7 +92,7 @@ def measured(weights: Floats, target: Floats, pooled: Floats | None = None) -> M
         is_too_much=share > _LARGEST_MEASUREMENT,
         # At worst the features decide the loss. The estimate is then a mean over the target rows.
         noise=np.sqrt(np.maximum(size / target_rows, 1)),
-        rarity=rarity,
+        frontier=frontier,
     )
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from iwstats import validation
 from iwstats.arrays import Floats, Indices
-from iwstats.diagnostics import missed
+from iwstats.diagnostics import extrapolation, missed
 from iwstats.diagnostics.exactness import LARGEST_RATIO, Ratios
 from iwstats.estimators.arguments import check_weights, from_logs, pack_one
 
@@ -47,7 +47,9 @@ class Rows:
 
     def pooled(self, loss: Floats) -> Floats:
         """The weighted mean loss of each independent unit, from a loss for every row."""
-        counted = loss[self.positions]
+        return self._unit_means(loss[self.positions])
+
+    def _unit_means(self, counted: Floats) -> Floats:
         if self.groups is None:
             return counted
         shares = self.weights / self.pooled_weights[self._units]
@@ -58,8 +60,10 @@ class Rows:
     def missed(self) -> missed.Missed:
         if self.target is None:
             return missed.guessed(self.pooled_weights[None])
-        pooled = None if self.groups is None else self.pooled_weights[None]
-        return missed.measured(self.weights[None], self.target[None], pooled)
+        weights, target = self.weights[None], self.target[None]
+        places, depth = extrapolation.frontier(weights, target)
+        frontier = extrapolation.Frontier(self._unit_means(places[0])[None], depth)
+        return missed.measured(weights, target, frontier, self.pooled_weights[None])
 
     @cached_property
     def unreached_share(self) -> float | None:

@@ -42,9 +42,35 @@ def test_every_way_to_give_target_weights_agrees():
 
 
 def test_the_interval_grows_with_the_unreached_share_until_it_opens():
-    targets = [[*TARGET_WEIGHTS, *[math.inf] * more] for more in (0, 200, 800, 3000)]
+    targets = [[*TARGET_WEIGHTS, *[1.1 * WEIGHTS.max()] * more] for more in (0, 200, 800, 3000)]
     widths = [width(LOSS, WEIGHTS, target_weights=target) for target in targets]
     assert widths[0] < widths[1] < widths[2] < widths[3] == math.inf
+
+
+def test_the_interval_grows_with_the_distance_of_the_unreached_rows_until_it_opens():
+    loss = (SOURCE * (LOSS - 1)) ** 2
+    found = [
+        diagnose(loss, WEIGHTS, target_weights=[*TARGET_WEIGHTS, *[times * WEIGHTS.max()] * 40])
+        for times in (1.1, 3, 1e9, math.inf)
+    ]
+    near, farther, far, never = (each.interval.high for each in found)
+    assert near < farther < far == never == math.inf
+    assert len({each.unreached_share for each in found}) == 1
+    assert ["so far beyond" in " ".join(each.reading) for each in found] == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(211) // 4])
+def test_far_target_rows_open_only_the_limits_that_have_no_bound(groups):
+    options = {"target_weights": [*TARGET_WEIGHTS, *[math.inf] * 40], "groups": groups}
+    assert diagnose(LOSS - 1.5, WEIGHTS, **options).interval == (-math.inf, math.inf)
+    low, high = diagnose(LOSS, WEIGHTS, **options).interval
+    assert 0 < low < high == math.inf
+    assert diagnose(LOSS, WEIGHTS, bounds=(0, 3), **options).interval.high < 2
+
+
+def test_one_stray_among_very_many_target_rows_does_not_open_the_interval():
+    target = np.append(np.tile(WEIGHTS, 500), math.inf)
+    assert width(LOSS, WEIGHTS, target_weights=target) < 1
 
 
 @pytest.mark.parametrize("share", [0.3, 0.9, 1])
