@@ -18,8 +18,12 @@ _OUTDOES_THE_DIFFERENCE = 2.0
 # the most favourable product of the two, by this share over the root of the comparisons: with
 # many of them, the split error rate is already a margin.
 _OUTDOES_THE_PRODUCT = 0.75
-# Up to this many rows a sample is small. Past it, that caution fades as 1 / rows².
+# Up to this many rows a sample is small. Past it, that caution fades as 1 / rows³.
 _SMALL_SAMPLE = 256
+# For the same reason it stands for only part of the missed share, but for all from this share on.
+_LARGE_MISSED_SHARE = 0.25
+# The normal limit counts a row that the loser loses as at most this many times its best row.
+_LARGEST_DEFEAT = 10.0
 
 
 def least_excesses(
@@ -27,30 +31,46 @@ def least_excesses(
 ) -> Floats:
     """For each line of `losses`, a lower limit on how far its risk exceeds the least risk.
 
-    The truly best candidate is lost if any of the K − 1 others seems to beat it. So each
-    comparison gets that share of the error rate, and any candidate may then rule out any other.
+    The truly best candidate is lost if any of the K − 1 others seems to beat it, so a comparison
+    with the best gets that share of the error rate. Close rivals can differ most in rows that
+    the sample lacks, so a comparison with one shares the rate among all the pairs.
     """
     count = len(losses)
     comparisons = max(count - 1, 1)
     unit = float(unit_of(abs(losses).max()))
     losses = losses / unit
-    z = -special.ndtri(error_rate / comparisons) * missed.noise
+    pairs = count * comparisons / 2
     rivals = _clearest_rivals(losses - losses[best], weights)
 
-    def least_difference(loser: int, winner: int) -> float:
+    def least_difference(loser: int, winner: int, rate: float) -> float:
         differences = losses[loser] - losses[winner]
         if not differences.any():
             return -math.inf
         added = _row_for_the_loser(differences, weights, missed, comparisons)
-        return -float(upper_quantile(-differences[None], weights[None], added, z)[0])
+        z = -special.ndtri(rate) * missed.noise
+        by_bootstrap = -upper_quantile(-differences[None], weights[None], added, z)
+        # The bootstrap trusts that a loser which often loses heavily never wins heavily.
+        return float(np.minimum(by_bootstrap, _normal_limit(differences, weights, z))[0])
 
     least = np.zeros(count)
     for each in set(range(count)) - {best}:
-        least[each] = least_difference(each, best)
+        least[each] = least_difference(each, best, error_rate / comparisons)
         if least[each] <= 0 and rivals[each] not in (best, each):
-            least[each] = max(least[each], least_difference(each, rivals[each]))
+            by_the_rival = least_difference(each, rivals[each], error_rate / pairs)
+            least[each] = max(least[each], by_the_rival)
     with np.errstate(over="ignore"):
         return least * unit
+
+
+def _normal_limit(differences: Floats, weights: Floats, z: Floats | float) -> Floats | float:
+    """The weighted mean less z standard errors, which are those of the delta method."""
+    shares = weights / weights.sum()
+    terms = shares * differences
+    # Left whole, one huge defeat would swell the error and so save the loser.
+    best_row = max(-terms.min(), np.median(abs(terms[differences != 0])))
+    terms = np.minimum(terms, _LARGEST_DEFEAT * best_row)
+    mean = float(terms.sum())
+    return mean - z * math.sqrt(np.sum((terms - shares * mean) ** 2))
 
 
 def _clearest_rivals(losses: Floats, weights: Floats) -> Indices:
@@ -79,9 +99,10 @@ def _row_for_the_loser(
     factor = 1 + _OUTDOES_THE_PRODUCT / math.sqrt(comparisons)
     sharp = factor * _favour(differences * (weights / weights.max()))
 
-    caution = min(_SMALL_SAMPLE / len(weights), 1) ** 2
+    caution = min(_SMALL_SAMPLE / len(weights), 1) ** 3
     favour = caution * cautious + (1 - caution) * sharp
-    return AddedRow(np.array([favour]), weights.max(), np.maximum(missed.copies / factor, 1))
+    part = np.minimum(1 / math.sqrt(comparisons) + missed.share / _LARGE_MISSED_SHARE, 1)
+    return AddedRow(np.array([favour]), weights.max(), np.maximum(part * missed.copies, 1))
 
 
 def _favour(differences: Floats) -> float:

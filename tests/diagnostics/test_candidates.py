@@ -103,6 +103,14 @@ def test_the_frame_and_the_plot_show_each_candidate():
     assert [[frame.excess["worse"], 2], [frame.least_excess["worse"], 2]] in drawn
 
 
+def test_a_candidate_that_loses_by_skewed_margins_is_ruled_out_no_sooner_than_by_t():
+    differences = np.repeat([-1.0, 0.0, 8.0], [40, 3948, 12])
+    assert stats.ttest_1samp(differences, 0, alternative="greater").pvalue > 0.02
+    losses = [np.ones(4000), 1 + differences]
+    assert select_model(losses, np.ones(4000), confidence=0.98).plausible == (0, 1)
+    assert select_model(losses, np.ones(4000), confidence=0.95).plausible == (0,)
+
+
 def test_a_candidate_is_not_saved_by_its_own_worst_row():
     assert select_model([BASE, BASE + 1 + 1e4 * (BASE == 0)], WEIGHTS).plausible == (0,)
 
