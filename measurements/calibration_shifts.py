@@ -49,12 +49,13 @@ def severe(half: str) -> dict[str, Problem]:
             "N(0, 2²), θ 1": gaussian(0, 2, theta=1),
             "N(2, 0.7²), slope 3": gaussian(2, 0.7, slope=3),
             "N(0, 0.3²)": gaussian(0, 0.3),
+            "Laplace(0, 0.4)": Problem(stats.laplace(0, 0.4), stats.laplace(0, 1)),
         }
     three = stats.multivariate_normal([0.8] * 3, 0.7), stats.multivariate_normal([0] * 3)
     return {
         "N(-1.5, 0.8²)": gaussian(-1.5, 0.8),
         "N(1, 0.6²), θ 0.6": gaussian(1, 0.6, theta=0.6),
-        "Laplace(0, 0.4)": Problem(stats.laplace(0, 0.4), stats.laplace(0, 1)),
+        "logistic(0.2, 0.25)": Problem(stats.logistic(0.2, 0.25), stats.logistic(0, 0.6)),
         "three dimensions": Problem(*three, theta=0.2, slope=0.6),
     }
 

@@ -130,15 +130,14 @@ class _SortedRows:
         heights = deviations - deviations[:, -1:]
 
         few_rows = reach_of_few_rows(self.effective_size)
-        # The fit needs a value above 0, even where all are equal.
-        odds = tail_odds(heights + np.finfo(float).tiny, LARGEST_RELIABLE_SHAPE)
+        odds = tail_odds(_raised_shape(heights), LARGEST_RELIABLE_SHAPE)
         loss_tail = _REACH_OF_A_LOSS_TAIL * odds / math.sqrt(heights.shape[1])
         reach = np.maximum(few_rows, side.least_reach) + loss_tail
         # A few rows with one extreme on the other side could as well have had it on this one.
         mirrored = few_rows * heights[:, 0] / 2
-        distance = extreme * (1 + reach) * (1 + missed.reach)
+        distance: Floats = extreme * (1 + reach) * (1 + missed.reach)
         if missed.frontier is None:
-            return np.maximum(distance, mirrored)
+            return distance.clip(mirrored)
 
         places = np.take_along_axis(missed.frontier.places, self.order, axis=1)[:, :: -side.sign]
         outlook = extrapolation.outlook(heights, weights, missed.frontier._replace(places=places))
@@ -146,6 +145,16 @@ class _SortedRows:
         distance *= np.maximum(outlook.factor, side.least_factor + missed.share)
         least = np.max([mirrored, extreme, outlook.least_height + deviations[:, -1]], axis=0)
         return np.where(outlook.is_too_far, np.inf, np.maximum(distance, least))
+
+
+def _raised_shape(heights: Floats) -> Floats:
+    """The Pareto shape of the heights' tail, raised by half its standard error."""
+    n = heights.shape[1]
+    # The fit needs a value above 0, even where all are equal.
+    shape: Floats = estimators.pareto_k(heights + np.finfo(float).tiny)
+    # It reads this many rows, and its prior is worth ten more.
+    fitted_rows = min(n // 5, 3 * math.sqrt(n)) + 10
+    return shape + (1 + shape) / math.sqrt(fitted_rows) / 2
 
 
 def _mean_of_the_extreme(values: Floats, weights: Floats, missed: Missed) -> Floats:

@@ -4,7 +4,6 @@ Weights of target rows measure it. Without them it is guessed from the tail of t
 docs/methods/intervals.md gives the method, and calibration.md measures the constants.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,11 +12,13 @@ from iwstats import estimators
 from iwstats.arrays import Flags, Floats
 from iwstats.diagnostics.extrapolation import Frontier
 
+# A sample that missed the heavy rows shows too light a tail, so its shape is raised by this.
+_ADDED_WEIGHT_SHAPE = 0.25
 # A fitted shape is noisy and k / (1 − k) is steep, so the weights' shape counts up to this.
 _LARGEST_WEIGHT_SHAPE = 0.8
 # How much farther out the missed losses are put, for each unit of the missed share. A guess is
 # too low in just the samples that miss the most, so it gets more.
-_REACH_OF_A_GUESS = 10.0
+_REACH_OF_A_GUESS = 7.0
 _REACH_OF_A_MEASUREMENT = 2.0
 # Past these shares, an unbounded loss gets no limit.
 _LARGEST_GUESS = 0.25
@@ -63,7 +64,9 @@ def guessed(weights: Floats) -> Missed:
     largest = weights.max(axis=1)
     # Nearly equal weights can have a heavy tail too, but it is too short to hide anything.
     height = largest - np.median(weights, axis=1)
-    hidden = height * tail_odds(weights, _LARGEST_WEIGHT_SHAPE)
+    hidden = height * tail_odds(
+        estimators.pareto_k(weights) + _ADDED_WEIGHT_SHAPE, _LARGEST_WEIGHT_SHAPE
+    )
     share = hidden / (hidden + weights.sum(axis=1))
     return Missed(
         share,
@@ -102,17 +105,12 @@ def unreached_share(weights: Floats, target: Floats) -> Floats:
     return share
 
 
-def tail_odds(values: Floats, largest_shape: float) -> Floats:
+def tail_odds(shape: Floats, largest_shape: float) -> Floats:
     """k / (1 − k): how many times its largest value a Pareto tail of shape k hides from a sample.
 
-    The fitted k is raised by half its standard error. Where none can be fitted, the odds are 0.
+    Where no shape could be fitted, the odds are 0.
     """
-    n = values.shape[1]
-    shape = estimators.pareto_k(values)
-    # The fit reads this many rows, and its prior is worth ten more.
-    fitted_rows = min(n // 5, 3 * math.sqrt(n)) + 10
-    error = (1 + shape) / math.sqrt(fitted_rows)
-    shape = np.nan_to_num(shape + error / 2).clip(0, largest_shape)
+    shape = np.nan_to_num(shape).clip(0, largest_shape)
     odds: Floats = shape / (1 - shape)
     return odds
 

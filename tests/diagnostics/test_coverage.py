@@ -19,6 +19,7 @@ from suite import DEEP, SEED
 pytestmark = pytest.mark.monte_carlo
 
 FALSE_ALARM = 1e-9
+TABLES = {table.name: table for table in tables.TUNED}
 
 
 @pytest.fixture
@@ -45,6 +46,7 @@ def test_mild_shifts_are_covered(mean, std, n, loss, run):
     [
         (shifts.gaussian(2, 0.7, slope=3), 32, 0.78),
         (shifts.gaussian(0, 0.5).replace(loss="hinge"), 256, 0.9),
+        (shifts.gaussian(0, 0.3), 256, 0.9),
     ],
 )
 def test_severe_shifts_are_mostly_covered_where_t_fails(problem, n, promise, run):
@@ -61,12 +63,14 @@ def test_target_rows_mend_a_narrow_source(run):
     assert not keeps(0.93, row, "t", run)
 
 
-def test_diamond_prices_are_covered_with_fitted_weights(run):
-    run, populations = run(100), tables.populations(tables.TUNED[0])
+@pytest.mark.parametrize("name", ["diamonds", "countymurders"])
+def test_real_tables_are_covered_with_fitted_weights_where_t_fails(name, run):
+    run, populations = run(100), tables.populations(TABLES[name])
     target = tables.with_no_shift(populations["squared"])
     squared, absolute = studies.with_target_rows(populations, target, 1000, run)
     assert keeps(0.93, squared, "iwstats", run)
     assert keeps(0.93, absolute, "iwstats", run)
+    assert not keeps(0.93, squared, "t", run)
 
 
 def test_groups_mend_clustered_rows(run):
