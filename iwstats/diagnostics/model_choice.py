@@ -28,7 +28,7 @@ def select_model(
     """Find the candidate of least target risk, and those that the data cannot tell from it.
 
     The K candidates are compared row by row. One is ruled out when another beats it: when the
-    lower limit of Σ w (ℓ − ℓ_other) / Σ w, at the error rate (1 − confidence)/(K − 1), is above 0.
+    lower limit of Σ w (ℓ − ℓ_other) / Σ w is above 0. The comparisons share one error rate.
 
     Parameters
     ----------

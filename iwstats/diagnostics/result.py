@@ -18,7 +18,7 @@ _TEXT_WIDTH = 88
 
 
 class Interval(NamedTuple):
-    """Two limits. One is infinite where the sample cannot place it."""
+    """The limits `low` and `high`. One is infinite where the sample cannot place it."""
 
     low: float
     high: float
@@ -106,7 +106,7 @@ class Diagnosis:
 
 @dataclass(frozen=True)
 class Candidate:
-    """A candidate's self-normalised estimate, and by how much that exceeds the least estimate.
+    """A candidate's `name`, its self-normalised `estimate`, and its `excess` over the least one.
 
     Its risk exceeds the truly best candidate's by at least `least_excess`, at the selection's
     confidence.
