@@ -15,7 +15,7 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 
 from iwstats._engine.calling import Estimator
-from iwstats._engine.sampler import Sampler
+from iwstats._engine.sampler import BLOCK, Sampler
 from iwstats._engine.scheduling import Chunk, Workers
 from iwstats._kernels.generator import Words
 from iwstats.arrays import Floats
@@ -114,7 +114,11 @@ class Pipeline(Generic[Tally]):
         return stop, reduce(self.reducer.merge, starmap(self.reducer.reduce, parts))
 
     def _staged(self, start: int, stop: int, unwanted: IsUnwanted) -> Iterator[Part]:
-        for sample in _while_wanted(self.sampler.samples(self.key, start, stop), unwanted):
+        samples = self.sampler.samples(self.key, start, stop)
+        if any(each.is_batched and not each.has_kernel for each in self.estimators):
+            # A user's function is promised one block at most, and may size a buffer by that.
+            samples = (part for sample in samples for part in sample.split(BLOCK))
+        for sample in _while_wanted(samples, unwanted):
             yield [estimator(sample) for estimator in self.estimators], sample
 
     def _gathered(self, start: int, stop: int, unwanted: IsUnwanted) -> Iterator[Part]:

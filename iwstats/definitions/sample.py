@@ -1,5 +1,6 @@
 """The record that carries data sets from the sampler to an estimator and on to a tally."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -38,6 +39,11 @@ class Sample:
     def __getitem__(self, data_sets: Any) -> "Sample":
         """The data sets that a slice or an array of indices picks."""
         return Sample(**{name: array[data_sets] for name, array in self.arrays().items()})
+
+    def split(self, points: int) -> Iterator["Sample"]:
+        """Consecutive parts of at most so many points, or of one data set if that has more."""
+        step = max(1, points // self.loss.shape[1])
+        return (self[first : first + step] for first in range(0, len(self), step))
 
     def arrays(self) -> dict[str, Floats]:
         """The arrays that are present, by name."""

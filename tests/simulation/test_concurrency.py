@@ -150,7 +150,7 @@ def test_equal_checks_from_two_threads_share_a_cluster_quietly(caplog):
 
 
 def with_a_scratch_buffer():
-    scratch = np.empty(8 * 200_000)  # holds the whole run, and so any batch
+    scratch = np.empty(32_768)  # the largest batch that the guide allows
 
     def estimator(loss, weights, axis=-1):
         terms = np.multiply(loss, weights, out=scratch[: loss.size].reshape(loss.shape))
