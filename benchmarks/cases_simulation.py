@@ -150,12 +150,12 @@ CASES = [
         2,
         0.05,
     ),
-    # Both sides are bound by NumPy's passes over the losses, one for each λ.
     *(
         Case(
             f"`simulate_selection`, {loss} loss",
             partial(selection, loss, partial(_risks_one_by_one, loss), points),
-            rtol=0.05,
+            2,
+            0.05,
         )
         for loss, points in (("hinge", 2**23), ("zero_one", 2**23), ("logistic", 2**22))
     ),

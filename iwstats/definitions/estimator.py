@@ -68,6 +68,10 @@ class EstimatorRecord:
         data set count in proportion to it.
     is_linear
         Whether, for given weights, it is a linear function of the losses.
+    is_monotone
+        Whether it never falls when a loss rises.
+    ranks_as_plain
+        Whether, for given weights, it is a positive multiple of the plain estimate.
     at_most, at_least
         Yardsticks that bound it, up to a constant factor. It has every moment that the first has,
         and lacks every one that the second lacks. What they leave open is judged by sampling.
@@ -79,6 +83,8 @@ class EstimatorRecord:
     sums_code: int | None = None
     denominator: Callable[[Floats], float] = np.size
     is_linear: bool = False
+    is_monotone: bool = False
+    ranks_as_plain: bool = False
     at_most: Yardstick | None = None
     at_least: Yardstick | None = None
 

@@ -46,6 +46,8 @@ class Loss:
         The loss at a margin of zero. Dividing by it keeps the digits of a loss that barely varies.
     polynomial
         Its coefficients in the margin, the constant first, if it is a polynomial.
+    is_convex, is_sign_only
+        Whether it is convex, or depends on the margin's sign alone. Either speeds up selection.
     gaussian_risk
         The risk on a Gaussian domain, if that has a closed form.
     """
@@ -56,6 +58,8 @@ class Loss:
     kinks: tuple[float, ...]
     unit: float = 1.0
     polynomial: tuple[float, ...] = ()
+    is_convex: bool = False
+    is_sign_only: bool = False
     gaussian_risk: Callable[[Score], float] | None = None
 
     @cached_property
@@ -144,10 +148,11 @@ LOSSES = {
             _log_squared,
             kinks=(1.0,),
             polynomial=(1.0, -2.0, 1.0),
+            is_convex=True,
             gaussian_risk=_squared_risk,
         ),
-        Loss("zero_one", _zero_one, _log_zero_one, kinks=(0.0,)),
-        Loss("hinge", _hinge, _log_hinge, kinks=(1.0,)),
-        Loss("logistic", _logistic, _log_logistic, kinks=(), unit=math.log(2)),
+        Loss("zero_one", _zero_one, _log_zero_one, kinks=(0.0,), is_sign_only=True),
+        Loss("hinge", _hinge, _log_hinge, kinks=(1.0,), is_convex=True),
+        Loss("logistic", _logistic, _log_logistic, kinks=(), unit=math.log(2), is_convex=True),
     )
 }

@@ -22,6 +22,8 @@ _RECORDS = (
         kernel=partial(estimate, wide.WEIGHTED),
         sums_code=wide.WEIGHTED,
         is_linear=True,
+        is_monotone=True,
+        ranks_as_plain=True,
         at_most=WEIGHTED_LOSS,
         at_least=WEIGHTED_LOSS,
     ),
@@ -31,6 +33,7 @@ _RECORDS = (
         kernel=partial(estimate, wide.UNWEIGHTED),
         sums_code=wide.UNWEIGHTED,
         is_linear=True,
+        is_monotone=True,
         at_most=LARGEST_LOSS,
         at_least=LARGEST_LOSS,
     ),
@@ -41,6 +44,8 @@ _RECORDS = (
         sums_code=wide.SELF_NORMALIZED,
         denominator=np.sum,
         is_linear=True,
+        is_monotone=True,
+        ranks_as_plain=True,
         at_most=LARGEST_LOSS,
     ),
     EstimatorRecord(
@@ -48,6 +53,7 @@ _RECORDS = (
         closed_form.truncated,
         kernel=partial(estimate, wide.TRUNCATED),
         is_linear=True,
+        is_monotone=True,
         # Truncation leaves each weight between w/√n and w.
         at_most=WEIGHTED_LOSS,
         at_least=WEIGHTED_LOSS,
@@ -63,6 +69,7 @@ _RECORDS = (
         smoothing.pareto_smoothed,
         kernel=smoothing.smoothed_kernel,
         is_linear=True,
+        is_monotone=True,
     ),
 )
 OURS = {record.name: record for record in _RECORDS}

@@ -1,9 +1,8 @@
 """What choosing a hyperparameter by an estimated risk does to the choice."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,18 +15,18 @@ from iwstats._engine.sampler import N_TARGET, Sampler
 from iwstats._engine.scheduling import Workers
 from iwstats._engine.streams import as_generator, new_key
 from iwstats._engine.tallies import Kept
-from iwstats.arrays import Flags, Floats, Indices
-from iwstats.definitions.losses import LOSSES, Loss
+from iwstats.arrays import Flags, Floats
+from iwstats.definitions.losses import LOSSES
 from iwstats.definitions.sample import Sample
 from iwstats.problems.linear import Problem
 from iwstats.simulation import arguments
+from iwstats.simulation.grid_search import margins_and_slopes, quickest_search
 from iwstats.simulation.run import underestimate_threshold
 from iwstats.simulation.selection_result import Selection
 from iwstats.theory.sums.laws import SAME
 
 MAX_LAMBDAS = 10_000
 MAX_REPETITIONS = 10**7
-_TABLE_CELLS = 2**17  # estimates compared at once, so that they stay in the cache
 
 
 def simulate_selection(
@@ -143,94 +142,13 @@ class _Run:
         # Every search takes the first of equals, so ties go to the λ nearest 0.
         order = np.argsort(np.abs(grid), kind="stable")
         optimum = float(grid[order[regrets[order].argmin()]])
-        search = _GridSearch(stages, problem.theta, LOSSES[problem.loss], grid[order])
+        search = quickest_search(stages, problem.theta, LOSSES[problem.loss], grid[order])
         estimates, places = np.split(self.rows(stages, search, search.passes), 2)
         in_body = estimates < underestimate_threshold(problem)
         return [
             Selection(grid[best], regrets[best], body, grid, risks, optimum)
             for best, body in zip(order[places.astype(int)], in_body, strict=True)
         ]
-
-
-def _margins(sample: Sample, theta: Any) -> tuple[Floats, Floats]:
-    """Each point's margin under θ, and how much a unit of λ adds to it."""
-    assert sample.x is not None
-    assert sample.y is not None
-    if sample.x.shape[-1] == 1:  # NumPy's sums over an axis of one are slow
-        slopes = sample.y * sample.x[..., 0]
-        return theta * slopes, slopes
-    return sample.y * (sample.x @ theta), sample.y * (sample.x @ np.ones_like(theta))
-
-
-@dataclass(frozen=True)
-class _GridSearch(Kept):
-    """Keeps each estimator's estimates at λ = 0, and then the places of its choices on the grid."""
-
-    estimators: tuple[Estimator, ...]
-    theta: Any
-    loss: Loss
-    grid: Floats
-
-    @property
-    def passes(self) -> int:
-        """How often it goes over each sample."""
-        return len(self.loss.polynomial) if self._has_shortcut else len(self.grid)
-
-    @property
-    def _has_shortcut(self) -> bool:
-        is_linear = all(estimator.record.is_linear for estimator in self.estimators)
-        return is_linear and bool(self.loss.polynomial)
-
-    def reduce(self, estimates: Sequence[Floats], sample: Sample) -> list[Floats]:
-        search = self._by_coefficients if self._has_shortcut else self._one_by_one
-        return [np.array([*estimates, *search(sample)])]
-
-    def _one_by_one(self, sample: Sample) -> Iterator[Indices]:
-        margins, slopes = _margins(sample, self.theta)
-        least = np.full((len(self.estimators), len(sample)), np.inf)
-        best = np.zeros(least.shape, np.int64)
-        moved = np.empty_like(margins)
-        for place, value in enumerate(self.grid):
-            if np.ndim(self.theta):
-                np.multiply(value, slopes, out=moved)
-                moved += margins
-            else:  # in one pass, since the margins are θ times the slopes
-                np.multiply(self.theta + value, slopes, out=moved)
-            candidate = replace(sample, loss=self.loss.of_margin(moved))
-            for i, estimator in enumerate(self.estimators):
-                estimates = estimator(candidate)
-                np.putmask(best[i], estimates < least[i], place)
-                np.minimum(least[i], estimates, out=least[i])
-        yield from best
-
-    def _by_coefficients(self, sample: Sample) -> Iterator[Indices]:
-        """The losses are polynomials in λ, so a linear estimator need only estimate their
-        coefficients."""
-        margins, slopes = _margins(sample, self.theta)
-        # The constant term is the same for every λ, so it is left out.
-        terms = [
-            replace(sample, loss=_taylor_term(self.loss.polynomial, degree, margins, slopes))
-            for degree in range(1, len(self.loss.polynomial))
-        ]
-        grid_powers = np.vander(self.grid, len(terms) + 1, increasing=True).T[1:]
-        parts = -(-len(sample) * len(self.grid) // _TABLE_CELLS)
-        for estimator in self.estimators:
-            coefficients = np.array_split(np.column_stack(list(map(estimator, terms))), parts)
-            yield np.concatenate([(part @ grid_powers).argmin(axis=1) for part in coefficients])
-
-
-def _taylor_term(
-    polynomial: Sequence[float], degree: int, margins: Floats, slopes: Floats
-) -> Floats:
-    """The coefficient of λ^degree in polynomial(margin + λ · slope), by Horner's rule."""
-    *lower, highest = (math.comb(k, degree) * c for k, c in enumerate(polynomial) if k >= degree)
-    term = np.full_like(margins, highest)
-    for coefficient in reversed(lower):
-        term *= margins
-        term += coefficient
-    for _ in range(degree):
-        term *= slopes
-    return term
 
 
 @dataclass(frozen=True)
@@ -243,7 +161,7 @@ class _LeastSquares(Kept):
         largest = sample.weights.max(axis=1, keepdims=True)
         if not largest.all():
             raise ValueError("the domains are so far apart that all weights of a data set are 0")
-        margins, slopes = _margins(sample, self.theta)
+        margins, slopes = margins_and_slopes(sample, self.theta)
         weighted_slopes = sample.weights / largest * slopes
         chosen = np.vecdot(weighted_slopes, 1 - margins) / np.vecdot(weighted_slopes, slopes)
         return [np.array([*estimates, chosen])]

@@ -58,6 +58,30 @@ def test_our_estimators_together_choose_as_each_does_from_the_losses_alone(loss)
         assert np.array_equal(run.in_body, alone.in_body)
 
 
+PLANE = Problem(stats.multivariate_normal([0, 0], 0.8), stats.multivariate_normal([0, 0]), 0.25)
+GRIDS = {
+    "through a classifier of zero": np.arange(-12, 13) / 4,
+    "unsorted, with repeats": [3, -0.1, 0.7, 3, -2, 0.1, 0.7, 5, -0.25],
+    "one value": [0.3],
+    # Between such neighbours the losses are equal, though the estimate goes on falling.
+    "with neighbours that round alike": [-1, -0.5, 0, 1e-30, 0.5, 1],
+}
+
+
+@pytest.mark.parametrize("grid", GRIDS)
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("problem", [PAPER.replace(theta=0.25), PLANE], ids=["line", "plane"])
+def test_each_of_our_estimators_chooses_as_if_it_tried_every_lambda(problem, loss, grid):
+    # Four points leave many data sets with no wrong answer, and so with ties.
+    arguments, options = (problem.replace(loss=loss), 4, 200), {"lambdas": GRIDS[grid], "rng": SEED}
+    functions = [record.function for record in OURS.values()]
+    unknown = {str(i): partial(function) for i, function in enumerate(functions)}
+    tried = simulate_selections(unknown, *arguments, **options).values()
+    for function, expected in zip(functions, tried, strict=True):
+        run = simulate_selection(*arguments, function, **options)
+        assert run.chosen == pytest.approx(expected.chosen, abs=1e-20), function
+
+
 def test_an_estimator_that_asks_for_target_rows_gets_them():
     def counting(loss, weights, x_target):
         return weights @ loss * (len(x_target) - 4)
@@ -80,11 +104,10 @@ def test_a_user_s_estimator_and_any_workers_give_the_same_choices():
         weights *= loss
         return weights.mean()
 
-    plane = Problem(stats.multivariate_normal([0, 0], 0.8), stats.multivariate_normal([0, 0]))
     options = {"lambdas": [-0.2, 0, 0.2], "rng": 5}
-    ours = simulate_selection(plane, 500, 200, workers=1, **options)
+    ours = simulate_selection(PLANE, 500, 200, workers=1, **options)
     with ThreadPoolExecutor(3) as pool:
-        theirs = simulate_selection(plane, 500, 200, careless, executor=pool, **options)
+        theirs = simulate_selection(PLANE, 500, 200, careless, executor=pool, **options)
     assert np.array_equal(ours.chosen, theirs.chosen)
     assert np.array_equal(ours.in_body, theirs.in_body)
     assert ours.chosen.mean() > 0
