@@ -167,9 +167,12 @@ def _row_powers(x: Floats, start: int, n: int, centre: float) -> Powers:
 def _any_rows(x: Floats, n: int, first: int, rows: int, sums: Tiles) -> None:
     """As `_short_rows`. A few values mostly give a centre near enough, which saves a pass."""
     centres, s1, s2, s3, s4 = sums
+    # A loop of its own, since a row's powers would otherwise wait for its centre.
+    few = smaller(n, _FEW)
     for r in range(rows):
-        start = (first + r) * n
-        centre = _centre(x, start, smaller(n, _FEW), 1.0)
+        centres[r] = _centre(x, (first + r) * n, few, 1.0)
+    for r in range(rows):
+        start, centre = (first + r) * n, centres[r]
         for _ in range(2):
             centres[r] = centre
             s1[r], s2[r], s3[r], s4[r], _, _ = _row_powers(x, start, n, centre)
