@@ -75,6 +75,12 @@ def _sum_tile(a: Floats, b: Floats, n: int, first: int, rows: int, sums: Tiles) 
         _short_rows(a, b, 3, first, rows, sums)
     elif n == 4:
         _short_rows(a, b, 4, first, rows, sums)
+    elif n == 5:
+        _short_rows(a, b, 5, first, rows, sums)
+    elif n == 6:
+        _short_rows(a, b, 6, first, rows, sums)
+    elif n == 7:
+        _short_rows(a, b, 7, first, rows, sums)
     elif n <= _BLOCK:
         _short_rows(a, b, n, first, rows, sums)
     else:
