@@ -31,6 +31,10 @@ _GATHERED_ROWS = 2**17  # numbers that stay in the cache; a boosted data set mak
 _LEAST_SLOW_ROWS, _MOST_SLOW_ROWS = 16, 4096  # data sets in a chunk of a slow estimator
 _THREADED_POINTS = 2**20  # under this, starting threads costs more than it saves
 
+# glibc returns freed memory to the system until it has once freed a larger array. Each batch's
+# arrays would then be paged in anew, which takes up to a third of a run.
+np.empty(2**21)
+
 
 class Reducer(Protocol[Tally]):
     """The last stage."""
