@@ -1,19 +1,21 @@
 """Records of arrays that are sliced and joined together."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from iwstats.arrays import Indices
+from iwstats.arrays import Flags, Indices
 
 
 @dataclass(frozen=True)
 class Columns:
     """Every field is an array whose last axis runs over the same cells."""
 
-    def __getitem__(self, chosen: Any) -> Self:
-        return type(self)(*(array[..., chosen] for array in vars(self).values()))
+    def __getitem__(self, chosen: Flags | Indices) -> Self:
+        # Indexing would lay the result out cell by cell, which slows each later step.
+        places = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        return type(self)(*(array.take(places, axis=-1) for array in vars(self).values()))
 
     @classmethod
     def join(cls, parts: list[Self]) -> Self:

@@ -74,9 +74,15 @@ def caps(line: Line, source: Domain, target: Domain) -> Iterator[Cap]:
                 laws = [_power_law(domain, pole, end) for domain in (source, target)]
                 if laws[0] is None or laws[1] is None:
                     continue
-                if min(laws[0].power, laws[1].power) < max(1, laws[0].power) * (1 - _SAME_POWER):
+                if _blows_up(laws[0], laws[1]):
                     yield _cap(line, pole, end, laws[0], laws[1])
                 break
+
+
+def _blows_up(source: PowerLaw, target: PowerLaw) -> bool:
+    """Whether a density or the weight does so. A target with no mass there does not."""
+    powers = [law.power for law in (source, target) if law.log_factor > -math.inf]
+    return min(powers, default=math.inf) < max(1, source.power) * (1 - _SAME_POWER)
 
 
 @np.errstate(all="ignore")
