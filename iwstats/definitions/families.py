@@ -56,6 +56,26 @@ def _rice(z: Floats, b: float) -> Floats:
     return np.asarray(np.log(z * special.i0e(z * b)) - (z - b) ** 2 / 2)
 
 
+def _beta(z: Floats, a: float, b: float) -> Floats:
+    z = np.minimum(z, 1)  # the upper end can round to just over 1
+    return np.asarray(special.xlogy(a - 1, z) + special.xlog1py(b - 1, -z) - special.betaln(a, b))
+
+
+def _cauchy(z: Floats) -> Floats:
+    return np.asarray(-2 * np.log(np.hypot(1, z)) - math.log(math.pi))
+
+
+def _lognorm(z: Floats, s: float) -> Floats:
+    logs = np.log(z)
+    return np.where(z > 0, -((logs / s) ** 2) / 2 - logs - math.log(s) - _LOG_ROOT_TAU, -np.inf)
+
+
+def _triang(z: Floats, c: float) -> Floats:
+    # Where the mode is an end, that side gives NaN there, and the other side counts.
+    z = np.minimum(z, 1)
+    return np.asarray(np.log(2 * np.fmin(z / c, (1 - z) / (1 - c))))
+
+
 def _pearson3_support(skew: float) -> tuple[float, float]:
     if abs(skew) < _PEARSON3_IS_NORMAL:
         return -math.inf, math.inf
@@ -63,9 +83,7 @@ def _pearson3_support(skew: float) -> tuple[float, float]:
 
 
 # SciPy takes the logarithm of these densities, which underflow or lose their digits far out.
-# The normal is here for speed.
 LOG_DENSITIES: dict[str, Callable[..., Floats]] = {
-    "norm": lambda z: -z * z / 2 - _LOG_ROOT_TAU,
     "laplace": lambda z: -np.abs(z) - math.log(2),
     "moyal": lambda z: -(z + np.exp(-z)) / 2 - _LOG_ROOT_TAU,
     "hypsecant": lambda z: math.log(2 / math.pi) - np.logaddexp(z, -z),
@@ -78,12 +96,28 @@ LOG_DENSITIES: dict[str, Callable[..., Floats]] = {
     "loglaplace": _loglaplace,
     "norminvgauss": _norminvgauss,
     "rice": _rice,
+    # These are here for speed: SciPy's checks of its arguments take longer than its formula.
+    "norm": lambda z: -z * z / 2 - _LOG_ROOT_TAU,
+    "uniform": np.zeros_like,
+    "expon": np.negative,
+    "logistic": lambda z: -np.abs(z) - 2 * np.log1p(np.exp(-np.abs(z))),
+    "weibull_min": lambda z, c: math.log(c) + special.xlogy(c - 1, z) - z**c,
+    "beta": _beta,
+    "cauchy": _cauchy,
+    "lognorm": _lognorm,
+    "triang": _triang,
 }
 
 # SciPy says that these cover the whole line. It repeats the von Mises density round the circle.
 SUPPORTS: dict[str, Callable[..., tuple[float, float]]] = {
     "pearson3": _pearson3_support,
     "vonmises": lambda kappa: (-math.pi, math.pi),
+}
+
+# The points inside the support at which these densities have a corner.
+CORNERS: dict[str, Callable[..., tuple[float, ...]]] = {
+    "triang": lambda c: (c,),
+    "trapezoid": lambda c, d: (c, d),
 }
 
 # Each value of these densities is a numerical integral.

@@ -34,7 +34,7 @@ class Univariate:
     origin
         The point at which its formula is most likely to be singular, if that is known.
     jumps
-        The edges of a histogram's bins.
+        Where the density or its slope jumps, such as the edges of a histogram's bins.
     components
         Those of a mixture.
     """
@@ -83,6 +83,8 @@ def from_frozen(name: str, frozen: Any) -> Univariate:
         return found
     if family in families.LOG_DENSITIES:
         found = replace(found, logpdf=partial(families.logpdf, family, parameters))
+    if corners := families.CORNERS.get(family):
+        found = replace(found, jumps=[loc + scale * corner for corner in corners(*shapes)])
     if true_support := families.SUPPORTS.get(family):
         found = replace(found, support=_ends(loc + scale * np.array(true_support(*shapes))))
     return replace(found, text=f"stats.{family}({arguments})", family=family, parameters=parameters)
