@@ -1,12 +1,12 @@
 """numba's compiler, less the work that our kernels do not need.
 
-Each shortcut overrides a method or drops a pass by its name. If numba renames one, that shortcut
-is lost and the kernels still work.
+These shortcuts rest on names that are private to numba, so `jit.py` imports them only under a
+release that they were tested on. They subclass and never patch, so they reach no other function.
 """
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from numba import types
 from numba.core import compiler
@@ -14,8 +14,6 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # They serve `with`, closures, array expressions and numba's own inlining, which no kernel uses.
 _NEEDLESS_PASSES = {
@@ -61,7 +59,7 @@ class _Part(_Unoptimized):
         self._finalized = True
 
 
-def as_part(function: Function, **options: Any) -> Function:
+def register_part(function: Callable[..., Any], **options: Any) -> None:
     """Let kernels call the function, and compile it only within them. To Python it stays as it is.
 
     numba would optimise it and turn it into machine code, and then do both again in each caller.
@@ -89,5 +87,3 @@ def as_part(function: Function, **options: Any) -> Function:
         callee = translated(signature.args)
         context.add_linking_libs([callee.library])
         return context.call_internal(builder, callee.fndesc, signature, arguments)
-
-    return function

@@ -87,3 +87,37 @@ def test_the_notice_comes_at_most_once_and_never_on_standard_output(
 ):
     done = finished(ROOT, program, NUMBA_CACHE_DIR=str(tmp_path), IWSTATS_QUIET=quiet)
     assert (done.stdout, len(done.stderr.splitlines())) == ("", notices)
+
+
+LATER_NUMBA = """
+import sys
+import numba
+numba.version_info = numba.version_info._replace(short=(99, 0))
+sys.modules["iwstats._kernels.compiling"] = None  # as if all that it rests on were gone
+"""
+
+
+def test_a_later_numba_needs_none_of_the_shortcuts(tmp_path):
+    done = finished(ROOT, LATER_NUMBA + PROGRAM, NUMBA_CACHE_DIR=str(tmp_path))
+    assert done.stdout.split() == ["0.25", "0"]
+
+
+USERS_FUNCTION = """
+import numba
+import numpy as np
+
+@numba.njit
+def mine(x, y):
+    double = lambda value: 2 * value
+    return (double(x) * np.ones(3)).sum() ** (1 / 3) + abs(x) / y
+
+print(mine(1.0, 3.0))
+for line in mine.inspect_asm(mine.signatures[0]).splitlines():
+    print(*(line.split()[:1] if line.startswith("\\t") else []))
+"""
+
+
+def test_a_user_s_function_compiles_to_the_same_instructions_after_ours(tmp_path):
+    alone = finished(ROOT, USERS_FUNCTION).stdout.split()
+    after = finished(ROOT, PROGRAM + USERS_FUNCTION, NUMBA_CACHE_DIR=str(tmp_path)).stdout.split()
+    assert after == ["0.25", "0", *alone]
