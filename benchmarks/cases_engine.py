@@ -19,6 +19,7 @@ FAMILIES = {
     "Laplace": Problem(stats.laplace(0, 0.8), stats.laplace()),
     "gamma": Problem(stats.gamma(2), stats.gamma(2.5)),
     "exponential": Problem(stats.expon(), stats.expon(0, 1.1)),
+    "uniform": Problem(stats.uniform(), stats.truncexpon(1)),
 }
 AGREE = 0.05  # both sides are Monte Carlo means
 

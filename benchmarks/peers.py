@@ -80,6 +80,7 @@ FAMILIES = {
     "exponential": _family(
         lambda rng, shape: rng.standard_exponential(shape), lambda x: x / 11 - np.log(1.1)
     ),
+    "uniform": _family(lambda rng, shape: rng.random(shape), lambda x: -np.log1p(-1 / np.e) - x),
 }
 
 

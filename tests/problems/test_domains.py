@@ -66,6 +66,24 @@ def test_log_densities_are_scipys_and_do_not_underflow(family, far):
     assert found.logpdf(6001) == pytest.approx(far - math.log(3), rel=1e-13)
 
 
+@pytest.mark.parametrize(
+    "frozen",
+    [
+        stats.uniform(1, 2),
+        stats.expon(1, 2),
+        stats.cauchy(1, 2),
+        stats.lognorm(0.5, 1, 2),
+        *(stats.weibull_min(shape, 1, 2) for shape in (0.5, 1, 3)),
+        *(stats.beta(a, b, 1, 2) for a, b in ((0.5, 0.5), (1, 1), (2, 5))),
+        *(stats.triang(mode, 1, 2) for mode in (0, 0.25, 1)),
+    ],
+)
+@np.errstate(all="ignore")
+def test_log_densities_are_scipys_at_the_edges_and_beyond(frozen):
+    x = np.array([-1e200, 0, 1, 1 + 2.0**-40, 1.5, 3 - 2.0**-40, 3, 4, 1e200])
+    assert domain(frozen).logpdf(x) == pytest.approx(frozen.logpdf(x), rel=1e-12, abs=1e-14)
+
+
 class Split(stats.rv_continuous):
     """Uniform on (0, 1) and (2, 3)."""
 

@@ -45,6 +45,14 @@ def test_a_polynomial_is_its_loss(loss):
     assert np.polyval(loss.polynomial[::-1], margins) == pytest.approx(loss.of_margin(margins))
 
 
+@pytest.mark.parametrize("loss", LOSSES.values(), ids=LOSSES)
+def test_a_loss_has_the_shape_that_its_record_claims(loss):
+    margins = np.arange(-400, 401) / 8
+    values = loss.of_margin(margins)
+    assert not loss.is_convex or np.diff(values, 2).min() > -1e-12
+    assert not loss.is_sign_only or np.array_equal(values, loss.of_margin(np.sign(margins)))
+
+
 @pytest.mark.parametrize(
     ("loss", "definition"),
     [
