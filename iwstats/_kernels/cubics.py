@@ -73,12 +73,15 @@ def _write_instructions(context: Any, builder: Any, signature: Any, arguments: A
 
 
 def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
-    """Three times over, gather the even entries of all rows and then the odd ones."""
-    indices = ir.VectorType(ir.IntType(32), WIDTH)
-    for _ in range(3):
-        rows = [
-            builder.shuffle_vector(one, other, indices(list(range(parity, 2 * WIDTH, 2))))
-            for parity in (0, 1)
-            for one, other in zip(rows[::2], rows[1::2], strict=True)
-        ]
+    """Swap blocks of one, two and four across the diagonal, which is quick at any vector width."""
+    rows, indices = list(rows), ir.VectorType(ir.IntType(32), WIDTH)
+    for size in (1, 2, 4):
+        # A shuffle numbers the second row's entries from WIDTH on.
+        upper = [WIDTH + j - size if j & size else j for j in range(WIDTH)]
+        lower = [j + size for j in upper]
+        for i in range(WIDTH):
+            if not i & size:
+                pair = rows[i], rows[i + size]
+                rows[i] = builder.shuffle_vector(*pair, indices(upper))
+                rows[i + size] = builder.shuffle_vector(*pair, indices(lower))
     return rows
