@@ -62,7 +62,9 @@ def _beta(z: Floats, a: float, b: float) -> Floats:
 
 
 def _cauchy(z: Floats) -> Floats:
-    return np.asarray(-2 * np.log(np.hypot(1, z)) - math.log(math.pi))
+    # With the larger of 1 and |z| taken out, no square overflows.
+    larger, smaller = np.maximum(np.abs(z), 1), np.minimum(np.abs(z), 1)
+    return np.asarray(-2 * np.log(larger) - np.log1p((smaller / larger) ** 2) - math.log(math.pi))
 
 
 def _lognorm(z: Floats, s: float) -> Floats:

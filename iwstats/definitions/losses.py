@@ -130,9 +130,10 @@ def _logistic(margin: Floats) -> Floats:
 
 def _log_logistic(margin: Floats) -> Floats:
     unit = math.log(2)
-    near_zero = np.log1p(np.log1p(np.expm1(-margin) / 2) / unit)
-    # Past a margin of 40 the loss equals exp(-margin) in every digit, and later it underflows.
-    far = np.where(margin > 40, -margin, np.log(np.logaddexp(0, -margin))) - math.log(unit)
+    near_zero = np.log1p(np.log1p(np.expm1(-np.clip(margin, -1, 1)) / 2) / unit)
+    # In every digit, the loss is exp(-margin) past a margin of 40, and -margin under one of -40.
+    loss = np.maximum(np.log1p(np.exp(-np.clip(margin, -40, 40))), -margin)
+    far = np.where(margin > 40, -margin, np.log(loss)) - math.log(unit)
     return np.where(np.abs(margin) < 1, near_zero, far)
 
 
