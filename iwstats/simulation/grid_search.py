@@ -28,16 +28,20 @@ def margins_and_slopes(sample: Sample, theta: Any) -> tuple[Floats, Floats]:
     """Each point's margin under θ, and how much a unit of λ adds to it."""
     assert sample.x is not None
     assert sample.y is not None
-    if sample.x.shape[-1] == 1:  # NumPy's sums over an axis of one are slow
-        slopes = sample.y * sample.x[..., 0]
-        return theta * slopes, slopes
-    return sample.y * (sample.x @ theta), sample.y * (sample.x @ np.ones_like(theta))
+    dimension = sample.x.shape[-1]
+    # NumPy's sums over an axis of one are slow.
+    slopes = sample.y * (sample.x[..., 0] if dimension == 1 else sample.x @ np.ones(dimension))
+    margins = theta * slopes if np.ndim(theta) == 0 else sample.y * (sample.x @ theta)
+    return margins, slopes
 
 
 def quickest_search(
     estimators: tuple[Estimator, ...], theta: Any, loss: Loss, grid: Floats
 ) -> "GridSearch":
     """The quickest search that is right for all of these estimators."""
+    if np.ptp(theta) == 0:
+        # As one number, θ cancels exactly against λ = −θ, which gives the classifier of zero.
+        theta = np.ravel(theta)[0]
     records = [estimator.record for estimator in estimators]
     is_linear = all(record.is_linear for record in records)
     is_monotone = all(record.is_monotone for record in records)
@@ -111,7 +115,7 @@ class GridSearch(Kept):
 
 
 class _BySign(GridSearch):
-    """In one dimension, the margins keep their signs for as long as θ + λ keeps its own."""
+    """Where θ is one number, the margins keep their signs for as long as θ + λ keeps its own."""
 
     @property
     def _places(self) -> Indices:
@@ -120,7 +124,7 @@ class _BySign(GridSearch):
 
 
 class _BySteps(GridSearch):
-    """In any dimension, a kernel adds each point's weighted loss to the sums of all λ at once."""
+    """For any θ, a kernel adds each point's weighted loss to the sums of all λ at once."""
 
     def _choices(self, sample: Sample) -> Iterator[Indices]:
         margins, slopes = margins_and_slopes(sample, self.theta)

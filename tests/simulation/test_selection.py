@@ -68,9 +68,21 @@ GRIDS = {
 }
 
 
+@pytest.mark.parametrize("estimator", [estimators.weighted, partial(estimators.weighted)])
+def test_the_classifier_of_zero_does_not_depend_on_how_theta_rounds(estimator):
+    for theta in (0.2, 0.25):
+        problem = PLANE.replace(theta=theta, loss="zero_one")
+        run = simulate_selection(problem, 8, 5000, estimator, lambdas=[-theta, 0], rng=SEED)
+        assert not run.chosen.any()
+
+
 @pytest.mark.parametrize("grid", GRIDS)
 @pytest.mark.parametrize("loss", LOSSES)
-@pytest.mark.parametrize("problem", [PAPER.replace(theta=0.25), PLANE], ids=["line", "plane"])
+@pytest.mark.parametrize(
+    "problem",
+    [PAPER.replace(theta=0.25), PLANE, PLANE.replace(theta=[0.25, -0.5])],
+    ids=["line", "diagonal", "plane"],
+)
 def test_each_of_our_estimators_chooses_as_if_it_tried_every_lambda(problem, loss, grid):
     # Four points leave many data sets with no wrong answer, and so with ties.
     arguments, options = (problem.replace(loss=loss), 4, 200), {"lambdas": GRIDS[grid], "rng": SEED}
