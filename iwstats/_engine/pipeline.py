@@ -30,10 +30,7 @@ _GROWTH = 8  # a chunk holds about one in this many of the data sets before it
 _GATHERED_ROWS = 2**17  # numbers that stay in the cache; a boosted data set makes four
 _LEAST_SLOW_ROWS, _MOST_SLOW_ROWS = 16, 4096  # data sets in a chunk of a slow estimator
 _THREADED_POINTS = 2**20  # under this, starting threads costs more than it saves
-
-# glibc returns freed memory to the system until it has once freed a larger array. Each batch's
-# arrays would then be paged in anew, which takes up to a third of a run.
-np.empty(2**21)
+_BATCH_NUMBERS = 2**20  # as many as all the arrays of a large batch hold
 
 
 class Reducer(Protocol[Tally]):
@@ -118,6 +115,9 @@ class Pipeline(Generic[Tally]):
         return stop, reduce(self.reducer.merge, starmap(self.reducer.reduce, parts))
 
     def _staged(self, start: int, stop: int, unwanted: IsUnwanted) -> Iterator[Part]:
+        # glibc hands freed memory back until it has once freed an array this large. Each batch
+        # would then be paged in anew, which takes up to a third of a run.
+        np.empty(_BATCH_NUMBERS)
         samples = self.sampler.samples(self.key, start, stop)
         if any(each.is_batched and not each.has_kernel for each in self.estimators):
             # A user's function is promised one block at most, and may size a buffer by that.
