@@ -14,7 +14,7 @@ from scipy import stats
 
 from iwstats import validation
 from iwstats._engine.calling import Estimator, EstimatorError
-from iwstats._engine.sampler import Sampler
+from iwstats._engine.sampler import BLOCK, Sampler
 from iwstats.arrays import Floats
 from iwstats.definitions.problem import ShiftProblem, as_problem
 from iwstats.definitions.sample import Sample
@@ -155,7 +155,9 @@ def _count_places(estimates: Sequence[Floats], sample: Sample) -> Counts:
 def _refuse_other_shapes(trial: Trial) -> None:
     """A function that returns no interval at all is bad input, and not a failed check."""
     try:
-        trial.estimators[0](trial.examples(_FIRST_BATCH))
+        # A user's function is promised one block at most.
+        for part in trial.examples(_FIRST_BATCH).split(BLOCK):
+            trial.estimators[0](part)
     except EstimatorError as error:
         if isinstance(error.__cause__, _NoInterval):
             raise ValueError(str(error.__cause__)) from None

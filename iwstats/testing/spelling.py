@@ -2,6 +2,8 @@
 
 import functools
 import inspect
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,8 @@ def spell(value: Any) -> str:
     if isinstance(value, np.ndarray | np.generic):
         # A long array's repr leaves out its middle.
         return repr(value.tolist())
+    if isinstance(value, Fraction | Decimal):
+        return repr(float(value))
     if isinstance(value, functools.partial):
         return call("partial", value.func, *value.args, **value.keywords)
     if isinstance(value, theory.SamplingDistribution):

@@ -1,5 +1,6 @@
 import math
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -64,9 +65,19 @@ def test_a_function_of_one_data_set_gets_the_verdict_of_its_batched_form():
 
 
 def test_the_replay_line_gives_the_verdict_again():
-    verdict = check_coverage(normal, PAPER, 8, confidence=0.9, rng=None)
+    verdict = check_coverage(normal, PAPER, 8, confidence=Fraction(9, 10), rng=None)
     names = {"testing": testing, "normal": normal, "Problem": Problem, "stats": stats}
     assert eval(verdict.replay, names) == verdict
+
+
+def test_an_interval_may_keep_a_buffer_of_one_block():
+    buffer = np.empty(2**15)
+
+    def interval(loss, weights, axis=-1):
+        terms = np.multiply(loss, weights, out=buffer[: loss.size].reshape(loss.shape))
+        return terms.mean(axis) - 1, terms.mean(axis) + 1
+
+    assert check_coverage(interval, PAPER, 20_000, confidence=0.5)
 
 
 def test_an_interval_gets_the_data_that_it_asks_for_from_a_population():

@@ -50,6 +50,14 @@ def test_a_shift_of_the_mean_gives_lognormal_weights(gap):
     assert skewness == pytest.approx((exp(gap**2) + 2) * sqrt(variance), rel=1e-11, abs=1e-13)
 
 
+def test_a_tiny_difference_of_spreads_keeps_its_digits():
+    spread = 0.7 + 1e-13
+    problem = Problem(stats.norm(0, 0.7), stats.norm(0, spread))
+    # To first order, the divergence of order 2 is twice the square of the relative difference.
+    expected = 2 * ((spread - 0.7) / 0.7) ** 2
+    assert theory.renyi_divergence(problem, 2) == pytest.approx(expected, rel=1e-9, abs=0)
+
+
 def test_a_variance_past_float64_comes_back_in_range_with_n():
     problem = Problem(stats.norm(0, 1), stats.norm(27, 1), theta=0)
     assert theory.moments(problem).variance == inf
