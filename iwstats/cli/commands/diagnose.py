@@ -1,5 +1,7 @@
 """`iwstats diagnose`."""
 
+import atexit
+import gc
 import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 # The balance table shows the features that differ most, and the JSON shows all.
 _SHOWN_BALANCE = 10
 _TEXT_WIDTH = 88
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def _column_option(*names: str, text: str, multiple: bool = False) -> options.Decorator:
@@ -75,6 +78,10 @@ def diagnose(
     --target. It is CSV, TSV (perhaps gzipped) or Parquet, or - for standard input, and is limited
     to 250 MB and 5,000,000 lines.
     """
+    # pandas and numba make so many objects that Python's collector would take a fifth of the run,
+    # half of that as the program exits.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     from iwstats import diagnostics, validation
 
     validation.number("--confidence", confidence, least=0.5, below=1)
