@@ -71,9 +71,6 @@ TUNED = (
     Table("carData", "Wells", "switch", "arsenic distance education association"),
     Table("ISLR", "Default", "default", "balance income student"),
     Table("modeldata", "lending_club", "Class", "int_rate funded_amnt annual_inc revol_util"),
-)
-# These were chosen before any interval was computed on them, and no constant was changed since.
-HELD_OUT = (
     Table("carData", "SLID", "wages", "education age sex language"),
     Table("AER", "GSS7402", "kids", "age education year siblings ethnicity"),
     Table(
@@ -94,6 +91,27 @@ HELD_OUT = (
     Table("AER", "HealthInsurance", "insurance", "age family gender married selfemp health"),
     Table("Ecdat", "Benefits", "ui", "tenure age stateur statemb rr"),
     Table("survival", "nwtco", "rel", "age histol stage study"),
+)
+# These were chosen before any interval was computed on them, and no constant was changed since.
+HELD_OUT = (
+    Table("AER", "CollegeDistance", "education", "distance score unemp wage tuition"),
+    Table("AER", "DoctorVisits", "visits", "reduced illness age income gender"),
+    Table("AER", "STAR", "math1", "read1 gender ethnicity"),
+    Table("carData", "GSSvocab", "vocab", "educ age year gender"),
+    Table("causaldata", "restaurant_inspections", "inspection_score", "NumberofLocations Year"),
+    Table("causaldata", "close_elections_lmb", "score", "demvoteshare lagdemvoteshare year"),
+    Table("COUNT", "rwm", "docvis", "age educ hhninc"),
+    Table("Ecdat", "UnempDur", "spell", "tenure age logwage reprate"),
+    Table("Ecdat", "VietNamH", "lnmed", "lntotal age educyr hhsize"),
+    Table("mlmRev", "Chem97", "score", "gcsescore age gender"),
+    Table("ratdat", "complete_old", "weight", "hindfoot_length year month"),
+    Table("wooldridge", "gpa2", "colgpa", "sat hsperc hsize female"),
+    Table("wooldridge", "mathpnl", "math4", "enrol lunch expp year"),
+    Table("Stat2Data", "Kershaw", "EndSpeed", "StartSpeed HDev VDev"),
+    Table("carData", "Arrests", "released", "checks age year colour employed"),
+    Table("causaldata", "credit_cards", "LateSept", "BillApril AGE LateApril"),
+    Table("wooldridge", "alcohol", "abuse", "age educ unemrate famsize"),
+    Table("DAAG", "monica", "outcome", "age sex yronset"),
 )
 HALVES = {"tuned": TUNED, "held-out": HELD_OUT}
 # Tables whose rows cluster, by the column that names the cluster.

@@ -104,6 +104,14 @@ def few_groups(rows: Rows) -> Iterator[str]:
         yield f"The comparison is not calibrated for fewer than {_CALIBRATED_GROUPS} groups."
 
 
+def far_target(rows: Rows) -> Iterator[str]:
+    if rows.missed.frontier and rows.missed.frontier.depth[0] > 1:
+        yield (
+            "Some target rows lie far beyond the labelled ones, where the candidates may rank "
+            "otherwise. So fewer are ruled out. Labels for the heaviest target rows would help."
+        )
+
+
 def missed_target(rows: Rows) -> Iterator[str]:
     """What the target rows show, if there are any."""
     if rows.target is None or rows.unreached_share is None:

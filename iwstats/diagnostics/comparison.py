@@ -101,6 +101,9 @@ def _row_for_the_loser(
 
     caution = min(_SMALL_SAMPLE / len(weights), 1) ** 3
     favour = caution * cautious + (1 - caution) * sharp
+    if missed.frontier:
+        # Two models part ways as they leave their data.
+        favour *= max(missed.frontier.depth[0], 1)
     part = np.minimum(1 / math.sqrt(comparisons) + missed.share / _LARGE_MISSED_SHARE, 1)
     return AddedRow(np.array([favour]), weights.max(), np.maximum(part * missed.copies, 1))
 

@@ -24,7 +24,8 @@ _OFFSET = 0.3
 # Places have a variance of about 0.06. Adding this keeps rows of nearly one place from any slope.
 _RIDGE = 0.003
 _SLOPES = (-2.0, 5.0)
-# Past this, a higher ratio of mean to median says nothing more.
+# Past these, a higher ninth decile or a lower median says nothing more.
+_LARGEST_SPREAD = 2.2
 _LARGEST_SKEW = 30.0
 
 _BASE_FACTOR = 1 / 3
@@ -92,7 +93,7 @@ def outlook(heights: Floats, weights: Floats, frontier: Frontier) -> Outlook:
 
     growth = climb(heights, weights, frontier.places)
     # Rare huge losses lift the mean above the decile. A sample that holds them has less to fear.
-    spread = ninth_decile / mean
+    spread = np.minimum(ninth_decile / mean, _LARGEST_SPREAD)
     factor = _BASE_FACTOR * spread * growth * (1 + _FACTOR_PER_DEPTH * frontier.depth)
     # A skewed loss, such as a squared error, grows faster with distance than an even one.
     skew = mean / np.maximum(median, mean / _LARGEST_SKEW)

@@ -73,6 +73,7 @@ def select_model(
         confidence=confidence,
         reading=(
             *cautions.missed_target(rows),
+            *cautions.far_target(rows),
             *cautions.few_groups(rows),
             *cautions.independence(rows),
         ),

@@ -111,6 +111,16 @@ def test_a_candidate_that_loses_by_skewed_margins_is_ruled_out_no_sooner_than_by
     assert select_model(losses, np.ones(4000), confidence=0.95).plausible == (0,)
 
 
+def test_target_rows_far_beyond_the_sample_can_save_a_candidate():
+    weights, losses = np.ones(1000), [np.ones(1000), 1.3 + np.sin(np.arange(1000))]
+    near, far = (
+        select_model(losses, weights, target_weights=[*weights, *[heavy] * 20])
+        for heavy in (1.1, 1e9)
+    )
+    assert (near.plausible, far.plausible) == ((0,), (0, 1))
+    assert ["far beyond" in " ".join(each.reading) for each in (near, far)] == [False, True]
+
+
 def test_a_candidate_is_not_saved_by_its_own_worst_row():
     assert select_model([BASE, BASE + 1 + 1e4 * (BASE == 0)], WEIGHTS).plausible == (0,)
 
