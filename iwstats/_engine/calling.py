@@ -167,16 +167,15 @@ class Estimator:
         seen, self._batches_seen = self._batches_seen, self._batches_seen + 1
         if seen > _BATCHES_A_TRY and seen % _BATCHES_A_TRY:
             return
-        suspect = leaks.find_suspect(self.unchecked, sample, estimates, 1 if seen else _FIRST_TRIES)
-        if suspect is None:
-            return
-        if found := suspect.leak():
-            reason = (
-                "lets the data sets of a batch leak into each other (is `axis` missing from a sum "
-                f"or a mean?): it gave {found[0]:.6g} in a batch, but {found[1]:.6g} alone,"
-            )
-            raise self._error(Leaked, reason, sample, suspect.row)
-        self._may_leak = False  # it is random, and would be a suspect in every batch
+        tries = 1 if seen else _FIRST_TRIES
+        for suspect in leaks.find_suspects(self.unchecked, sample, estimates, tries):
+            if found := suspect.leak():
+                reason = (
+                    "lets the data sets of a batch leak into each other (is `axis` missing from a "
+                    f"sum or a mean?): it gave {found[0]:.6g} in a batch, but {found[1]:.6g} alone,"
+                )
+                raise self._error(Leaked, reason, sample, suspect.row)
+            self._may_leak = False  # it is random, and would be a suspect in every batch
 
     def _error(
         self, kind: type[EstimatorError], reason: str, sample: Sample, rows: int | slice

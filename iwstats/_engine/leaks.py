@@ -11,9 +11,11 @@ from iwstats.definitions.sample import Sample
 # Relative gaps that rounding in float32 can explain. Arrays of another shape may be summed in
 # another order, which an ill-conditioned estimator amplifies, so they get more room.
 _SAME_SHAPE, _OTHER_SHAPE = 1e-4, 1e-2
-# Two sets of this many values from one distribution lie apart with probability 2 / C(48, 24),
-# or 6e-14. That is the false-alarm rate for an estimator that draws random numbers.
-_REPEATS = 24
+# An estimator may draw random numbers, so a few strays of each set are left out. Two sets from one
+# distribution then lie apart with probability 5e-14, which is the false-alarm rate of a comparison.
+_REPEATS, _STRAYS = 48, 6
+# One data set can be the very one that leaks into the others, such as that of the largest weight.
+_SUSPECTS = 2
 
 Estimate = Callable[[Sample], Floats]
 
@@ -44,28 +46,36 @@ class Suspect:
         return None
 
     def _apart(self, other: Sample, place: int, rtol: float) -> tuple[float, float] | None:
-        """Estimates in the batch and in `other`, if repeated calls never bring them together."""
+        """Estimates in the batch and in `other`, if repeated calls seldom bring them together."""
         within, without = [], []
         for _ in range(_REPEATS):
             within.append(self.estimate(self.batch)[self.row])
             without.append(self.estimate(other)[place])
-            gap = max(min(within) - max(without), min(without) - max(within))
+            if len(within) <= _STRAYS:
+                continue
+            gap = max(_lead(within, without), _lead(without, within))
             if not gap > rtol * _size(within[0], self.batch, self.row):
                 return None
         return within[0], without[0]
 
 
-def find_suspect(estimate: Estimate, batch: Sample, found: Floats, tries: int) -> Suspect | None:
-    """Estimate some data sets again alone, and return the one whose estimate moves most."""
-    worst, largest_gap = None, _SAME_SHAPE
+def find_suspects(estimate: Estimate, batch: Sample, found: Floats, tries: int) -> list[Suspect]:
+    """Estimate some data sets again alone, and return those whose estimates move most."""
+    gaps = {}
     # From the last, because a running total leaves the first data set right.
     for row in np.linspace(len(batch) - 1, 0, min(tries, len(batch)), dtype=int).tolist():
         alone = estimate(_alone(batch, row))[0]
         with np.errstate(all="ignore"):
             gap = abs(alone - found[row]) / _size(found[row], batch, row)
-        if gap > largest_gap:
-            worst, largest_gap = Suspect(estimate, batch, row), gap
-    return worst
+        if gap > _SAME_SHAPE:
+            gaps[row] = gap
+    worst = sorted(gaps, key=lambda row: -gaps[row])[:_SUSPECTS]
+    return [Suspect(estimate, batch, row) for row in worst]
+
+
+def _lead(upper: list[float], lower: list[float]) -> float:
+    """How far the one set lies above the other, but for their strays. More values only lower it."""
+    return sorted(upper)[_STRAYS] - sorted(lower)[-1 - _STRAYS]
 
 
 def _alone(batch: Sample, row: int) -> Sample:

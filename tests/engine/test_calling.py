@@ -217,7 +217,7 @@ def test_data_sets_that_leak_into_each_other_are_refused(function):
     ],
 )
 def test_randomness_and_rounding_are_no_leak(function):
-    """False alarms: 6e-14 for the estimator that is random afresh."""
+    """False alarms: 2e-13 for the estimator that is random afresh."""
     assert len(Estimator(function)(BATCH)) == len(BATCH)
 
 
