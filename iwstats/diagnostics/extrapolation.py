@@ -34,6 +34,8 @@ _FACTOR_PER_DEPTH = 0.35
 _LARGEST_HAZARD = 10.0
 
 _TINY = np.finfo(float).tiny
+# Places this close are equal.
+_ROUNDING = 1e-6
 
 
 class Frontier(NamedTuple):
@@ -78,7 +80,7 @@ def frontier(weights: Floats, target: Floats) -> Frontier:
     places = (logs - middle) / np.where(span > 0, span, 1)
 
     beyond = ((target_logs - largest) / (span + _NOISE_OF_A_LOG_WEIGHT)).clip(0, _FARTHEST)
-    count = np.maximum(np.count_nonzero(beyond, axis=1), _SMALL_SHARE * target.shape[1])
+    count = np.count_nonzero(beyond > _ROUNDING, axis=1).clip(_SMALL_SHARE * target.shape[1])
     return Frontier(places, np.sqrt(dot(beyond, beyond) / count))
 
 
@@ -108,7 +110,7 @@ def climb(heights: Floats, weights: Floats, places: Floats) -> Floats:
     """
     offset = _OFFSET * dot(weights, heights) / weights.sum(axis=1) + _TINY
     logs = np.log(heights + offset[:, None])
-    is_heavy = places >= np.median(places, axis=1, keepdims=True)
+    is_heavy = places >= np.median(places, axis=1, keepdims=True) - _ROUNDING
     shares = is_heavy / is_heavy.sum(axis=1, keepdims=True)
     centred = places - dot(shares, places)[:, None]
     slope = dot(shares, centred * logs) / (dot(shares, centred**2) + _RIDGE)

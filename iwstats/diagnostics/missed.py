@@ -27,6 +27,8 @@ _LARGEST_MEASUREMENT = 0.5
 _NEARLY_ALL = 1 - 1e-9
 # Kolmogorov's statistic passes this by chance once in twenty times.
 _CHANCE_GAP = 1.36
+# Weights this close are equal, for one set of them may have been stored in float32.
+_ROUNDING = 1 + 1e-6
 _COMPARED_QUANTILES = np.linspace(0.05, 0.95, 19)
 
 
@@ -101,7 +103,7 @@ def measured(weights: Floats, target: Floats, frontier: Frontier, pooled: Floats
 
 def unreached_share(weights: Floats, target: Floats) -> Floats:
     """The share of the target rows whose weight passes the sample's largest."""
-    share: Floats = np.mean(target > weights.max(axis=1, keepdims=True), axis=1)
+    share: Floats = np.mean(target > _ROUNDING * weights.max(axis=1, keepdims=True), axis=1)
     return share
 
 
@@ -124,7 +126,7 @@ def _misplaced_share(weights: Floats, sorted_target: Floats, by_chance: Floats) 
     levels = sorted_target[:, (_COMPARED_QUANTILES * sorted_target.shape[1]).astype(int)]
     total = weights.sum(axis=1)
     misplaced = np.zeros(len(weights))
-    for level in levels.T[:, :, None]:
+    for level in _ROUNDING * levels.T[:, :, None]:
         sample = np.einsum("ij,ij->i", weights, weights <= level) / total
         target = np.mean(sorted_target <= level, axis=1)
         shortfall = np.maximum(abs(sample - target) - by_chance, 0)

@@ -33,6 +33,30 @@ def test_the_unreached_share_is_that_of_the_heavier_target_rows():
     assert diagnose(LOSS, WEIGHTS).unreached_share is None
 
 
+@pytest.mark.parametrize("rounded", ["weights", "target_weights"])
+def test_tied_weights_stay_tied_in_float32(rounded):
+    exact = {
+        "weights": np.where(SOURCE > 0.52, 5 / 3, 5 / 7),
+        "target_weights": np.tile([5 / 3, 5 / 7], 1000),
+    }
+    found = diagnose(LOSS, **exact | {rounded: exact[rounded].astype(np.float32)})
+    assert found.unreached_share == 0
+    assert found.interval == pytest.approx(diagnose(LOSS, **exact).interval, rel=1e-5)
+
+
+def test_the_order_of_grouped_rows_does_not_matter():
+    rng = np.random.default_rng(0)
+    groups = np.arange(200) // 4
+    for _ in range(30):
+        x, order = rng.normal(size=200).round(), rng.permutation(200)
+        loss, weights = (x + rng.normal(size=200)) ** 2, np.exp(x / 2)
+        first, second = (
+            diagnose(loss[rows], weights[rows], groups=groups[rows], target_weights=TARGET_WEIGHTS)
+            for rows in (slice(None), order)
+        )
+        assert first.interval == pytest.approx(second.interval, rel=1e-5)
+
+
 def test_every_way_to_give_target_weights_agrees():
     found = diagnose(LOSS, WEIGHTS, target_weights=TARGET_WEIGHTS)
     assert diagnose(LOSS, SimpleNamespace(source=WEIGHTS, target=TARGET_WEIGHTS)) == found
