@@ -20,7 +20,7 @@ _OUTDOES_THE_DIFFERENCE = 2.0
 _OUTDOES_THE_PRODUCT = 0.75
 # Up to this many rows a sample is small. Past it, that caution fades as 1 / rows³.
 _SMALL_SAMPLE = 256
-# For the same reason it stands for only part of the missed share, but for all from this share on.
+# Among many candidates the added row makes up only part of a missed share that is under this.
 _LARGE_MISSED_SHARE = 0.25
 # The normal limit counts a row that the loser loses as at most this many times its best row.
 _LARGEST_DEFEAT = 10.0

@@ -23,11 +23,13 @@ _SMALL_SHARE = 0.003
 _OFFSET = 0.3
 # Places have a variance of about 0.06. Adding this keeps rows of nearly one place from any slope.
 _RIDGE = 0.003
+# A few rows can give any slope, so it is held to these.
 _SLOPES = (-2.0, 5.0)
 # Past these, a higher ninth decile or a lower median says nothing more.
 _LARGEST_SPREAD = 2.2
 _LARGEST_SKEW = 30.0
 
+# These give the narrowest limits that kept the coverage on the tuned tables.
 _BASE_FACTOR = 1 / 3
 _FACTOR_PER_DEPTH = 0.35
 # Past this product of depth, climb and the root of the skew, the loss could be anything.

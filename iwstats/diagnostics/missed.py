@@ -66,9 +66,8 @@ def guessed(weights: Floats) -> Missed:
     largest = weights.max(axis=1)
     # Nearly equal weights can have a heavy tail too, but it is too short to hide anything.
     height = largest - np.median(weights, axis=1)
-    hidden = height * tail_odds(
-        estimators.pareto_k(weights) + _ADDED_WEIGHT_SHAPE, _LARGEST_WEIGHT_SHAPE
-    )
+    shape = estimators.pareto_k(weights) + _ADDED_WEIGHT_SHAPE
+    hidden = height * tail_odds(shape, _LARGEST_WEIGHT_SHAPE)
     share = hidden / (hidden + weights.sum(axis=1))
     return Missed(
         share,

@@ -14,7 +14,7 @@ from iwstats.weighting.features import Feature, Features
 _FENCE = 2.0
 # The share of the width between the fences that an outlier may lie beyond them.
 _REACH = 0.2
-# The source lacks a column's tail if this many target rows lie beyond the fence and all of it.
+# The source lacks a tail if this many target rows lie past the fence and past every source row.
 _LEAST_TAIL_ROWS = 3
 # A tail is followed for this many widths, which keeps the fit well conditioned.
 _LONGEST_TAIL = 1000.0
