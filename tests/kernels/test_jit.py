@@ -77,7 +77,8 @@ cells.row_sums(np.ones(2), 2, np.empty(1))
     [
         (TWO_KERNELS, "", 1),
         (TWO_KERNELS, "1", 0),
-        ("import sys; sys.stderr = None" + TWO_KERNELS, "", 0),
+        # NumPy 2.0 itself cannot load all its modules without a standard error.
+        ("import sys, numpy.f2py; sys.stderr = None" + TWO_KERNELS, "", 0),
         ("import numba, iwstats._kernels.jit; numba.njit(lambda: 0)()", "", 0),
     ],
     ids=["two kernels", "quiet", "no standard error", "a user's function"],
