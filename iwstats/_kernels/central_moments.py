@@ -196,8 +196,6 @@ def _tabulate_unscaled(x: Floats, n: int, table: Floats) -> int:
             _short_rows(x, 2, first, rows, sums)
         elif n == 4:
             _short_rows(x, 4, first, rows, sums)
-        elif n == 8:
-            _short_rows(x, 8, first, rows, sums)
         else:
             _any_rows(x, n, first, rows, sums)
         # A loop of its own and in place, so that the roots and divisions vectorise.
