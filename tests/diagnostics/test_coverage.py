@@ -65,7 +65,7 @@ def test_target_rows_mend_a_narrow_source(run):
 
 @pytest.mark.parametrize("name", ["diamonds", "countymurders"])
 def test_real_tables_are_covered_with_fitted_weights_where_t_fails(name, run):
-    run, populations = run(100), tables.populations(TABLES[name])
+    run, populations = run(400), tables.populations(TABLES[name])
     target = tables.with_no_shift(populations["squared"])
     squared, absolute = studies.with_target_rows(populations, target, 1000, run)
     assert keeps(0.93, squared, "iwstats", run)
